@@ -1,0 +1,1 @@
+"""Process lifecycle, the socket and dispatch."""

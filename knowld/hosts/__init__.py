@@ -1,0 +1,1 @@
+"""Each agent host's payloads, envelopes and config files."""

@@ -1,0 +1,1 @@
+"""Embedding, the indexes, ranking and layering."""

@@ -1,0 +1,1 @@
+"""What an agent session has read, written and been told."""

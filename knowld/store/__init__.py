@@ -1,0 +1,1 @@
+"""SQLite: schema, migrations, atoms and their history."""
