@@ -1,0 +1,171 @@
+"""Wire a host to the daemon, check the wiring, and take it out again. This runs in the CLI's process."""
+
+import hashlib
+import os
+import shutil
+import tempfile
+from contextlib import suppress
+from pathlib import Path
+
+import msgspec
+
+from knowld.errors import Unusable
+from knowld.hosts import merging
+from knowld.hosts.documents import read_text
+from knowld.hosts.plan import ConfigFile, Fault, File, OwnFile, Site
+from knowld.hosts.profiles import PROFILES, named
+
+
+class Wiring(msgspec.Struct):
+    host: str
+    changed: list[str] = []
+    approvals: list[str] = []
+
+
+class _Receipt(msgspec.Struct):
+    """What undoes the wiring of one file exactly, for as long as nobody else edits it."""
+
+    before: str | None
+    digest: str  # of the text that we wrote
+    new_folders: list[str]  # innermost first
+
+
+def detect() -> list[str]:
+    """The hosts that are installed for this user."""
+    return [
+        profile.name
+        for profile in PROFILES.values()
+        if any(map(shutil.which, profile.programs))
+        or any((Path.home() / folder).is_dir() for folder in profile.folders)
+    ]
+
+
+def wire(host: str, site: Site) -> Wiring:
+    """Raises Unusable, with none of the host's files changed, if one of them can't be parsed."""
+    profile = named(host)
+    edits = _pending(profile.files(site))
+    for file, old, new in edits:
+        receipt = _receipt(site, file.path)
+        new_folders = [str(folder) for folder in file.path.parents if not folder.exists()]
+        if receipt and old is not None and receipt.digest == _digest(old):
+            before, new_folders = receipt.before, receipt.new_folders
+        elif old is None or isinstance(file, OwnFile):
+            before = None
+        else:
+            before = merging.without_entries(file, old, typescript_too=True)
+            if before != old and merging.is_bare(file, before):
+                before = None
+        _write(file.path, new)
+        kept = msgspec.json.encode(_Receipt(before, _digest(new), new_folders)).decode()
+        _write(_receipt_path(site, file.path), kept, mode=0o600)
+    return Wiring(host, [str(file.path) for file, _, _ in edits], profile.approvals(site))
+
+
+def unwire(host: str, site: Site) -> Wiring:
+    edits = [(file, _unwired(site, file, old), old) for file, old in _present(named(host).files(site))]
+    changed = []
+    for file, restored, old in reversed(edits):
+        receipt = _receipt(site, file.path)
+        if restored != old:
+            _write(file.path, restored)
+            changed.append(str(file.path))
+        _receipt_path(site, file.path).unlink(missing_ok=True)
+        for folder in receipt.new_folders if receipt else ():
+            shutil.rmtree(Path(folder) / "__pycache__", ignore_errors=True)  # a plugin's, once it has run
+            with suppress(OSError):  # the folder holds something else by now
+                os.rmdir(folder)
+    return Wiring(host, changed[::-1])
+
+
+def is_wired(host: str, site: Site) -> bool:
+    """Whether any of the host's wiring is there, sound or not."""
+    for file in named(host).files(site):
+        try:
+            text = read_text(file.path)
+            if text is not None and (
+                isinstance(file, OwnFile) or merging.without_entries(file, text) != text
+            ):
+                return True
+        except Unusable:
+            if _receipt(site, file.path):
+                return True
+    return False
+
+
+def check(host: str, site: Site) -> list[Fault]:
+    """What keeps this host's hooks and tools from working at this site."""
+    profile = named(host)
+    again = f"run `knowlctl init {host}{'' if site.project else ' --global'}`"
+    try:
+        stale = _pending(profile.files(site))
+    except Unusable as error:
+        problem, _, remedy = str(error).rpartition("; ")
+        return [Fault(problem, remedy)]
+    faults = [
+        Fault(f"{profile.title}'s wiring in {file.path} is missing or out of date", again)
+        for file, *_ in stale
+    ]
+    for name in ("knowl-hook", "knowl-mcp"):
+        if not os.access(site.home / "bin" / name, os.X_OK):
+            faults.append(Fault(f"the launcher {site.home / 'bin' / name} is missing", again))
+    return faults or profile.faults(site)
+
+
+def _present(files: list[File]) -> list[tuple[File, str]]:
+    return [(file, text) for file in files if (text := read_text(file.path)) is not None]
+
+
+def _pending(files: list[File]) -> list[tuple[File, str | None, str]]:
+    """Each file that wiring would change, with its text before and after."""
+    edits: list[tuple[File, str | None, str]] = []
+    for file in files:
+        old = read_text(file.path)
+        new = file.text if isinstance(file, OwnFile) else merging.with_entries(file, old or "")
+        if new != (old or ""):
+            edits.append((file, old, new))
+    return edits
+
+
+def _unwired(site: Site, file: File, text: str) -> str | None:
+    if not isinstance(file, ConfigFile):
+        return None
+    receipt = _receipt(site, file.path)
+    if receipt and receipt.digest == _digest(text):
+        return receipt.before
+    cleared = merging.without_entries(file, text)
+    was_there = receipt is not None and receipt.before is not None
+    return None if cleared != text and not was_there and merging.is_bare(file, cleared) else cleared
+
+
+def _digest(text: str) -> str:
+    return hashlib.sha256(text.encode(errors="surrogateescape")).hexdigest()
+
+
+def _receipt_path(site: Site, path: Path) -> Path:
+    return site.home / "wiring" / f"{_digest(str(path))[:16]}.json"
+
+
+def _receipt(site: Site, path: Path) -> _Receipt | None:
+    try:
+        return msgspec.json.decode(_receipt_path(site, path).read_bytes(), type=_Receipt)
+    except (OSError, msgspec.DecodeError):
+        return None
+
+
+def _write(path: Path, text: str | None, mode: int = 0o666) -> None:
+    """Replace or delete the file in one step, through any symlink, and keep its mode."""
+    target = path.resolve()
+    try:
+        if text is None:
+            target.unlink()
+            return
+        target.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=target.parent, prefix=".knowl-") as folder:
+            draft = Path(folder) / target.name
+            draft.touch(mode)
+            draft.write_bytes(text.encode())
+            if target.exists():
+                shutil.copymode(target, draft)
+            draft.replace(target)
+    except OSError as error:
+        raise Unusable(f"{path} can't be written ({error.strerror}); fix that and try again") from None
