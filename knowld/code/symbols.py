@@ -14,7 +14,7 @@ from knowld.code.tokens import COMMENTS, digest, tokens
 if TYPE_CHECKING:
     from tree_sitter import Node
 
-MAX_PARSED = 1_000_000
+MAX_PARSED = 500_000
 _MAX_NESTING = 20
 _MAX_SIGNATURE = 400
 _MAX_LITERAL = 12  # a longer default value may be a secret, and signatures are stored

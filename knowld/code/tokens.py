@@ -21,6 +21,8 @@ _WRAPPERS = {
     "required_parameter",
     "block",
     "use_list",
+    "tuple_pattern",
+    "case_pattern",
 }
 _SAME_AS = dict.fromkeys(("expression_list", "pattern_list", "tuple_pattern"), "tuple")
 _NUMBERS = {"integer", "float", "number", "int_literal", "float_literal"}
@@ -48,6 +50,8 @@ def tokens(nodes: list["Node"], hashed: Mapping[int, str], comments: list[str]) 
             yield hashed[node.id]
         elif kind == "string":
             yield _string(node)
+        elif kind == "type":  # a Python annotation, which parses differently in parentheses
+            yield re.sub(r"""[\s(),'"]|#.*""", "", text_of(node))
         elif kind == "jsx_text":
             yield from text_of(node).split()
         elif kind in _NUMBERS:
@@ -77,6 +81,7 @@ def _string(node: "Node") -> str:
         return content  # a key means the same with and without quotes
     if parent and parent.type in ("expression_statement", "block", "module"):  # a docstring
         content = " ".join(content.split())
+    content = re.sub(r"\\[xuU][0-9A-Fa-f]+", lambda escape: escape[0].lower(), content)
     return prefix.lower().replace("u", "") + '"' + re.sub(r"""\\?['"]""", '"', content)
 
 
