@@ -1,0 +1,108 @@
+"""Does a new atom correct an older one? Only if nothing else that the older one says would be lost."""
+
+from functools import lru_cache
+
+from knowld.atoms import Atom
+from knowld.truth.claims import MAX_CLAUSE, VERBS, Clause, read, sentences
+from knowld.truth.compare import COMPATIBLE, CORRECTION, RELATED, RIVAL, Verdict, compare, is_setting
+
+MAX_CLAUSES = 6  # of each text, after the sentences that both have are set aside
+
+
+def judge(old: Atom, new: Atom) -> Verdict:
+    old_title, new_title = _own_title(old), _own_title(new)
+    verdict = judge_texts(old.content, new.content)
+    if old_title and new_title:
+        verdict = _with_titles(verdict, old, new, read(old_title), read(new_title))
+    if verdict < RIVAL:
+        return verdict
+    if (old.category == "goal") != (new.category == "goal"):
+        return RELATED  # where things stand and where they should get to
+    if old.conflict_scope and new.conflict_scope and old.conflict_scope != new.conflict_scope:
+        return COMPATIBLE
+    elsewhere = (
+        old.affected_paths and new.affected_paths and not {*old.affected_paths} & {*new.affected_paths}
+    )
+    if (elsewhere and not _announces(new.content)) or len(old.steps) > len(new.steps):
+        return RIVAL
+    return RIVAL if old.category == "skill" and old.title != new.title else verdict
+
+
+def judge_texts(old: str, new: str) -> Verdict:
+    before, after = _sentences(old), _sentences(new)
+    dropped, added = [s for s in before if s not in after], [s for s in after if s not in before]
+    if not dropped or not added:
+        return RELATED
+    olds = [read(s[:MAX_CLAUSE]) for s in dropped[:MAX_CLAUSES]]
+    news = [read(s[:MAX_CLAUSE]) for s in added[:MAX_CLAUSES]]
+    given_up = frozenset[str]().union(*(clause.given_up for clause in news))
+    table = [[compare(a, b, given_up) for b in news] for a in olds]
+    best = max(map(max, table))
+    if best < RIVAL:
+        return best
+    if best == RIVAL and table[0][0] < RIVAL and len(dropped) + len(added) > 4:
+        return RELATED  # two long texts have some pair of sentences that looks alike
+    if _qualified_apart(olds, news):
+        return COMPATIBLE
+    # Whatever else the old text says would be lost with it, and what opens the new one may narrow it.
+    kept = all(
+        CORRECTION in row or a.keys & given_up or any(a.keys <= b.keys for b in news)
+        for a, row in zip(olds, table, strict=True)
+    )
+    first = min(row.index(best) for row in table if best in row)
+    opens = all(not b.words or b.announces or any(b.keys == a.keys for a in olds) for b in news[:first])
+    known = frozenset[str]().union(*(a.keys for a in olds))
+    narrowed = any(w.key not in known and (w.qualifies or w.text == "only") for b in news for w in b.words)
+    whole = len(dropped) <= MAX_CLAUSES and max(map(len, dropped + added)) <= MAX_CLAUSE
+    return best if kept and opens and whole and not narrowed else RIVAL
+
+
+@lru_cache(maxsize=256)
+def _sentences(text: str) -> dict[str, None]:
+    return dict.fromkeys(sentences(text))
+
+
+def _announces(text: str) -> bool:
+    return any(read(s[:MAX_CLAUSE]).announces for s in list(_sentences(text))[:MAX_CLAUSES])
+
+
+def _own_title(atom: Atom) -> str:
+    return "" if atom.text == atom.content else atom.title[:MAX_CLAUSE]
+
+
+def _with_titles(verdict: Verdict, old: Atom, new: Atom, old_title: Clause, new_title: Clause) -> Verdict:
+    """A title can hold the subject that the content leaves out. Alone, it never retires anything."""
+    if verdict < RIVAL:
+        heeded = verdict != COMPATIBLE or new_title.announces
+        return (
+            RIVAL if heeded and compare(old_title, new_title, new_title.given_up) == CORRECTION else verdict
+        )
+    if _qualified_apart([old_title], [new_title]):
+        return COMPATIBLE
+    before, after = read(old.content[:MAX_CLAUSE]).keys, read(new.content[:MAX_CLAUSE]).keys
+    said = f"{old.content} {new.content}".lower()
+    old_only, new_only = (
+        [
+            w
+            for w in title.words
+            if w.key not in other.keys | before | after and w.key not in VERBS and w.text not in said
+        ]
+        for title, other in ((old_title, new_title), (new_title, old_title))
+    )
+    if any(w.qualifies for w in old_only + new_only):
+        return RIVAL
+    if old_only and new_only and not new_title.announces:
+        named = all(any(w.kind == "name" for w in side) for side in (old_only, new_only))
+        about_content = old_title.keys & before and new_title.keys & after
+        parallel = len(old_title.words) == len(new_title.words) and len(old_only) == len(new_only) == 1
+        if len(before & after) < 2 or named or parallel or (len(before & after) < 3 and not about_content):
+            return RIVAL
+    return verdict
+
+
+def _qualified_apart(olds: list[Clause], news: list[Clause]) -> bool:
+    before, after = (
+        {(w.qualifies, w.key) for clause in side for w in clause.words if w.qualifies and not is_setting(w)}
+        for side in (olds, news)
+    )
+    return not {kind for kind, _ in before - after}.isdisjoint(kind for kind, _ in after - before)
