@@ -19,7 +19,7 @@ def trust_faults(hooks_file: Path, cwd: Path) -> list[Fault]:
     program = shutil.which("codex")
     if program is None:
         return []
-    listed = _list_hooks(program, cwd)
+    listed = list_hooks(program, cwd)
     if listed is None:
         return [Fault("Codex did not say which hooks it trusts", "update Codex, and see that `codex` starts")]
     ours = [
@@ -37,7 +37,7 @@ def trust_faults(hooks_file: Path, cwd: Path) -> list[Fault]:
     return []
 
 
-def _list_hooks(program: str, cwd: Path) -> list[Payload] | None:
+def list_hooks(program: str, cwd: Path) -> list[Payload] | None:
     requests = [
         {
             "id": 1,

@@ -90,6 +90,7 @@ class ScriptedModel(ThreadingHTTPServer):
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.scripts = {}  # marker: steps still to give
         self.requests = defaultdict(list)  # marker: the text of each request that offered tools
+        self._done = defaultdict(threading.Event)
         threading.Thread(target=self.serve_forever, args=(0.05,), daemon=True).start()
 
     def next_step(self, request):
@@ -100,7 +101,12 @@ class ScriptedModel(ThreadingHTTPServer):
         step = self.scripts[marker].pop(0) if self.scripts.get(marker) else Step()
         if step.first:
             step.first()
+        if not step.tool:
+            self._done[marker].set()
         return step
+
+    def wait_until_done(self, marker):
+        assert self._done[marker].wait(60)
 
 
 class _Handler(BaseHTTPRequestHandler):
