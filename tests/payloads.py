@@ -25,10 +25,8 @@ def tool_hook_call(host, payload):
             return node
         value = payload
         for key in node[2:-1].split("."):
-            if host == "codex":
-                value = value[key]  # Codex would never send the call
-            else:
-                value = value.get(key, "") if isinstance(value, dict) else ""
+            assert host != "codex" or key in value, "Codex would never send this call"
+            value = value.get(key, "") if isinstance(value, dict) else ""
         return value if host == "codex" or isinstance(value, str) else json.dumps(value)
 
     handler = PROFILES[host].handler(Site(Path(), Path()), payload["hook_event_name"])

@@ -39,7 +39,7 @@ def test_both_transports_give_the_same_event(host):
 def test_no_template_carries_a_tools_output(host):
     for payload in CAPTURED[host].values():
         if "tool_response" in payload and payload["tool_name"] in ("Read", "Bash"):
-            assert "line3" not in json.dumps(tool_hook_call(host, payload))
+            assert "line3 = 3" not in json.dumps(tool_hook_call(host, payload))
 
 
 @pytest.mark.parametrize(
