@@ -1,0 +1,70 @@
+"""Starting the daemon on demand, so that any number of clients at once make one."""
+
+import fcntl
+import os
+import select
+import sys
+import time
+
+from knowl_shim.wire import Unreachable, check_owner, connect, exchange, remaining
+
+
+def make_run_folder(home: str) -> None:
+    os.makedirs(home, mode=0o700, exist_ok=True)
+    os.makedirs(f"{home}/run", mode=0o700, exist_ok=True)
+    check_owner(home)
+
+
+def try_lock(descriptor: int) -> bool:
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True
+
+
+def start_daemon(home: str, deadline: float, replace: bool) -> None:
+    """Return once a daemon listens. With `replace`, an older one is first asked to leave."""
+    make_run_folder(home)
+    lock = os.open(f"{home}/run/start.lock", os.O_CREAT | os.O_RDWR, 0o600)
+    try:
+        while not try_lock(lock):
+            if time.monotonic() > deadline:
+                raise TimeoutError
+            time.sleep(0.005)
+        # Whoever held the lock may have done the work.
+        if connection := connect(home, remaining(deadline)):
+            try:
+                if not replace or exchange(connection, b"retire", b"", b"")[1] != b"leaving":
+                    return
+            finally:
+                connection.close()
+        _spawn(home, deadline)
+    finally:
+        os.close(lock)
+
+
+def _spawn(home: str, deadline: float) -> None:
+    # The daemon closes this pipe once it listens, or writes on it why it can't.
+    report, daemon_end = os.pipe()
+    try:
+        # The shell leaves at once, so the daemon is nobody's child. -P keeps the project off sys.path.
+        shell = os.posix_spawn(
+            "/bin/sh",
+            ["sh", "-c", '"$0" -P -m knowld --detached &', sys.executable],
+            {**os.environ, "KNOWL_HOME": home, "PYTHONPATH": "", "PYTHONHOME": ""},
+            file_actions=[
+                (os.POSIX_SPAWN_OPEN, 0, os.devnull, os.O_RDONLY, 0),
+                (os.POSIX_SPAWN_DUP2, daemon_end, 1),
+                (os.POSIX_SPAWN_DUP2, daemon_end, 2),
+            ],
+            setsid=True,
+        )
+    finally:
+        os.close(daemon_end)
+    with open(report, "rb") as pipe:
+        os.waitpid(shell, 0)
+        if not select.select([pipe], [], [], remaining(deadline))[0]:
+            raise TimeoutError
+        if complaint := pipe.read().decode(errors="replace").strip():
+            raise Unreachable(f"the daemon could not start: {complaint.splitlines()[-1]}")

@@ -1,0 +1,3 @@
+from knowlctl.main import main
+
+main()

@@ -1,0 +1,3 @@
+from knowld.daemon.process import main
+
+main()

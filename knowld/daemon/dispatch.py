@@ -1,0 +1,42 @@
+"""From a request to whatever answers it. This runs on a worker thread."""
+
+from collections.abc import Callable
+
+import msgspec
+
+from knowld import operations
+from knowld.daemon import log
+from knowld.daemon.frames import Frame, Reply
+from knowld.errors import KnowlError
+from knowld.hosts.hooks import run_command_hook
+from knowld.mcp import protocol
+from knowld.recall.library import Library
+from knowld.recall.scope import Scope
+
+
+def answer(library: Library, frame: Frame, send: Callable[[Reply], None]) -> Reply:
+    """The one error boundary of a request: whatever goes wrong, only this request fails."""
+    try:
+        return _route(library, frame, send)
+    except KnowlError as error:
+        return Reply.error(error)
+    except Exception as error:
+        log.failure(frame.kind, error)
+        return Reply.error(f"internal error ({type(error).__name__}); {library.home}/knowld.log says where")
+
+
+def _route(library: Library, frame: Frame, send: Callable[[Reply], None]) -> Reply:
+    context = frame.context
+    if frame.kind == "mcp":
+        return Reply(b"0", *protocol.handle(library, frame.body, context))
+    if frame.kind == "hook":
+        output = run_command_hook(
+            library, context.get("host", ""), context.get("event", ""), frame.body, context
+        )
+        return Reply(b"%d" % output.exit_code, output.stdout.encode(), output.stderr.encode())
+    if frame.kind == "call":
+        scope = Scope(library, context.get("cwd", ""), protocol.calling_session(context, {}))
+        scope.progress = lambda *step: send(Reply(b"progress", msgspec.json.encode(step)))
+        result = operations.run(scope, context.get("operation", ""), frame.body)
+        return Reply(b"0", result, "\n".join(dict.fromkeys(scope.notices)).encode(errors="replace"))
+    return Reply.error(f"unknown kind of request {frame.kind!r}; it must be call, hook or mcp")
