@@ -9,7 +9,7 @@ from knowl_shim import __version__
 
 # Each module of `knowlctl.commands` has a Typer `app` with these commands. The order is that of the help.
 COMMANDS = {
-    "setup": ("init",),
+    "setup": ("init", "uninstall"),
     "read": ("query", "list", "show", "timeline"),
     "write": ("store", "decide", "update", "supersede", "archive", "restore", "forget"),
     "layers": ("link", "workspace"),

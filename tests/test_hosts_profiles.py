@@ -111,7 +111,7 @@ JUNK = st.recursive(
 )
 
 
-@settings(derandomize=True, deadline=None, max_examples=300)
+@settings(max_examples=300)
 @given(st.sampled_from([(host, case) for host in CAPTURED for case in CAPTURED[host]]), st.data())
 def test_a_field_of_the_wrong_type_never_reaches_the_engine(which, data):
     host, case = which

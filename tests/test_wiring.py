@@ -180,6 +180,7 @@ def test_the_typescript_knowls_wiring_is_replaced_where_it_stands(site):
     }
     path = put(site, ".codex/hooks.json", json.dumps({"hooks": hooks}))
     config = put(site, ".codex/config.toml", '[mcp_servers.knowl]\ncommand = "knowl"\nargs = ["serve"]\n')
+    assert "codex" in wiring.detect(site) and not wiring.is_wired("codex", site)
     wiring.wire("codex", site)
     wired = json.loads(path.read_text())["hooks"]
     assert commands(wired["Stop"]) == ["knowl_hook", "lint"]
@@ -216,9 +217,9 @@ def test_check_names_each_fault(site):
 
 
 def test_hosts_are_detected_by_their_folders(site):
-    assert "codex" not in wiring.detect()
+    assert "codex" not in wiring.detect(site)
     (Path.home() / ".codex").mkdir()
-    assert "codex" in wiring.detect()
+    assert "codex" in wiring.detect(site)
 
 
 TEXT = st.text('ab"\\/*,]} é\n', max_size=5)
@@ -229,7 +230,7 @@ VALUES = st.recursive(
 )
 
 
-@settings(derandomize=True, deadline=None, max_examples=150)
+@settings(max_examples=150)
 @given(st.dictionaries(TEXT, VALUES, min_size=1), st.lists(VALUES, min_size=1), st.data())
 def test_adding_and_removing_entries_restores_any_json(members, theirs, data):
     original = json.dumps(members | {"list": theirs}, indent=data.draw(st.sampled_from([None, 2, "\t"])))
@@ -241,3 +242,25 @@ def test_adding_and_removing_entries_restores_any_json(members, theirs, data):
     added = {"list": [*theirs, "knowl"], "servers": {"knowl": {"command": "/bin/knowl-mcp"}}}
     assert documents.parse(file.path, wired).data == members | added
     assert merging.without_entries(file, wired) == original
+
+
+def test_init_wires_the_hosts_it_finds_and_uninstall_keeps_the_memory(machine):
+    (machine.home / ".codex").mkdir()
+    project = machine.project()
+    atom = project.store("Deploys go out on Tuesdays")
+    said = project.run("init").stdout
+    assert "Codex is wired in .codex/config.toml, .codex/hooks.json" in said and "approve the hooks" in said
+    assert [host["changed"] for host in project.cli("init", "codex")["hosts"]] == [[]]
+    project.cli("init", "claude", "--global")
+    assert (project / "src").cli("uninstall")["stillWiredForMachine"] == ["claude"]
+    assert project.git("status", "--porcelain") == ""
+    project.cli("uninstall", "claude", "--global")
+    assert not list(machine.home.glob(".claude*"))
+    assert project.show(atom)["status"] == "active"
+
+
+def test_init_names_a_broken_file_and_wires_the_other_hosts(project):
+    assert "choose from claude" in project.fails("init", "clod")
+    (project.path / ".mcp.json").write_text("{oops")
+    assert ".mcp.json can't be parsed" in project.fails("init", "claude", "codex")
+    assert (project.path / ".codex/hooks.json").exists() and not (project.path / ".claude").exists()

@@ -10,7 +10,7 @@ from pathlib import Path
 from knowl_shim import __version__
 from knowld.hosts.merging import is_ours
 from knowld.hosts.payloads import Payload, dig
-from knowld.hosts.plan import Fault
+from knowld.hosts.plan import HOOK_TOOL, Fault
 
 _DEADLINE_SECONDS = 10
 
@@ -25,7 +25,8 @@ def trust_faults(hooks_file: Path, cwd: Path) -> list[Fault]:
     ours = [
         hook
         for hook in listed
-        if is_ours(hook) and Path(hook["sourcePath"]).resolve() == hooks_file.resolve()
+        if (hook.get("tool") == HOOK_TOOL or is_ours(hook))
+        and Path(hook["sourcePath"]).resolve() == hooks_file.resolve()
     ]
     if not ours:
         return [Fault(f"Codex does not load {hooks_file}", f"start codex in {cwd} and trust the folder")]

@@ -1,22 +1,23 @@
 """Both hook transports: a host's payload becomes one Event, and the engine's Answer the host's envelope."""
 
 import logging
+import os
 import time
 import traceback
 from typing import Any
 
 import msgspec
 
+from knowld import config
 from knowld.errors import KnowlError, Refused
 from knowld.hosts.payloads import Payload, text
 from knowld.hosts.profile import HookOutput, Profile
 from knowld.hosts.profiles import PROFILES, named
 from knowld.hosts.twins import Twins
 from knowld.recall.library import Library
+from knowld.recall.scope import Scope
 from knowld.sessions import engine, health
 from knowld.sessions.events import Event
-
-__all__ = ["HookOutput", "run_command_hook", "run_tool_hook"]
 
 _NEUTRAL = HookOutput()
 _log = logging.getLogger(__name__)
@@ -26,11 +27,13 @@ _twins = Twins()
 def run_command_hook(
     library: Library, host: str, event: str, payload: bytes, context: dict[str, str]
 ) -> HookOutput:
-    profile = PROFILES.get(host)
-    if profile is None or _disabled(context):
+    if _disabled(context):
         return _NEUTRAL
     try:
+        profile = named(host)
         fields = msgspec.json.decode(payload, type=dict[str, Any])
+    except Refused as error:
+        return HookOutput(stderr=f"{error}\n")
     except (ValueError, RecursionError):
         health.of(library.home).count_dropped(host, "payload")
         return _NEUTRAL
@@ -42,32 +45,46 @@ def run_command_hook(
 def run_tool_hook(
     library: Library, arguments: dict[str, Any], meta: dict[str, Any], context: dict[str, str]
 ) -> HookOutput:
-    profile = named(text(arguments, "host"))
+    profile, scope = named(text(arguments, "host")), text(arguments, "scope")
     if _disabled(context):
         return _NEUTRAL
-    wiring = f"{profile.name} {text(arguments, 'scope')}"
-    return _run(library, profile, text(arguments, "event"), arguments | {"_meta": meta}, context, wiring)
+    if _transport(library, scope, context) == "command":
+        health.of(library.home).count_dropped(profile.name, "transport")
+        raise Refused(f"hooks.transport is command, so knowl_hook is off; run `knowlctl init {profile.name}`")
+    payload = arguments | {"_meta": meta}
+    return _run(library, profile, text(arguments, "event"), payload, context, f"{profile.name} {scope}")
 
 
 def _disabled(context: dict[str, str]) -> bool:
     return context.get("KNOWL_DISABLED", "").lower() not in ("", "0", "false")
 
 
+def _transport(library: Library, scope: str, context: dict[str, str]) -> str:
+    """The setting that `init` would write this hook by today."""
+    try:
+        settings = config.load(library.home) if scope == "machine" else Scope(library, context["cwd"]).config
+    except KnowlError:
+        return "mcp"  # the engine meets the same trouble, and it is counted there
+    return str(settings["hooks.transport"])
+
+
 def _run(
     library: Library, profile: Profile, name: str, payload: Payload, context: dict[str, str], wiring: str
 ) -> HookOutput:
+    if name and name not in profile.hooks:
+        return _NEUTRAL  # not an event that we asked for, so none is lost
     started, counts = time.perf_counter(), health.of(library.home)
     cause: health.Cause = "payload"
     try:
-        if name not in profile.hooks:
-            raise Refused("the event is unknown")
-        event = profile.event(name, payload, context.get("cwd", ""))
+        event = profile.event(name, payload, context["cwd"])
         if event is None or _twins.is_second(event, wiring):
             return _NEUTRAL
+        if event.tool is None and not os.path.isdir(event.cwd):  # such as a subagent's worktree, at its end
+            event.cwd = context.get("CLAUDE_PROJECT_DIR", event.cwd)
         cause = "engine"
         output = _answer(library, profile, name, event)
-    except Exception as error:  # the one boundary: nothing may reach the host but a neutral answer
-        if not isinstance(error, KnowlError):  # the message may quote a prompt, so log only where
+    except Exception as error:  # nothing may reach the host but a neutral answer
+        if not isinstance(error, KnowlError):  # its message may quote a prompt, so log only where it arose
             frames = "".join(traceback.format_tb(error.__traceback__))
             _log.error("%s %s failed with %s\n%s", profile.name, name, type(error).__name__, frames)
         counts.count_dropped(profile.name, cause)

@@ -7,12 +7,10 @@ from typing import Any
 from knowld.errors import Unusable
 from knowld.hosts import documents
 from knowld.hosts.documents import Document
-from knowld.hosts.plan import ConfigFile, Default, Item, Keys, Server
+from knowld.hosts.plan import HOOK_TOOL, ConfigFile, Default, Item, Keys, Server
 
 _OUR_COMMAND = re.compile(r"/bin/knowl-hook\b")
-_TYPESCRIPT_COMMAND = re.compile(
-    r"""\bknowl(?:\.cmd|@[\w.]+|/\S*\.[cm]?js)?["']?\s+agent-(?:hook|reminder)\b"""
-)
+_TYPESCRIPT = re.compile(r"""\bknowl(?:\.cmd|@[\w.]+|/\S*\.[cm]?js)?["']?\s+agent-(?:hook|reminder)\b""")
 
 Test = Callable[[Any], bool]
 
@@ -26,13 +24,15 @@ def _command(handler: dict[str, Any]) -> str:
 def is_ours(handler: Any) -> bool:
     if not isinstance(handler, dict):
         return False
-    return handler.get("tool") == "knowl_hook" or bool(_OUR_COMMAND.search(_command(handler)))
+    if handler.get("tool") == HOOK_TOOL:  # the TypeScript Knowl calls a tool of the same name
+        return _at(handler, ("input", "scope")) is not None
+    return bool(_OUR_COMMAND.search(_command(handler)))
 
 
 def _is_any_knowls(handler: Any) -> bool:
-    return is_ours(handler) or (
-        isinstance(handler, dict) and bool(_TYPESCRIPT_COMMAND.search(_command(handler)))
-    )
+    if not isinstance(handler, dict):
+        return False
+    return handler.get("tool") == HOOK_TOOL or is_ours(handler) or bool(_TYPESCRIPT.search(_command(handler)))
 
 
 def _is_our_server(entry: Any) -> bool:

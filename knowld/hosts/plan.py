@@ -8,6 +8,7 @@ from typing import Any
 import msgspec
 
 SERVER = "knowl"
+HOOK_TOOL = "knowl_hook"
 _PORTABLE_HOME = "${KNOWL_HOME:-$HOME/.knowl}"
 
 Keys = tuple[str | int, ...]

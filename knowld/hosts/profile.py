@@ -9,10 +9,8 @@ import msgspec
 
 from knowld.errors import Refused
 from knowld.hosts.payloads import Payload, Tool, flag, table, text
-from knowld.hosts.plan import SERVER, Fault, File, Site
+from knowld.hosts.plan import HOOK_TOOL, SERVER, Fault, File, Site
 from knowld.sessions.events import Event, Kind, ToolCall
-
-HOOK_TOOL = "knowl_hook"
 
 # Hosts prefix an MCP tool with its server's name, each in its own way.
 _MEMORY_TOOL = re.compile(r"(?:mcp_+|MCP:)?(?:knowl[-_]+)?(knowl_[a-z_]+)")

@@ -3,9 +3,9 @@
 import hashlib
 import os
 import shutil
-import tempfile
 from contextlib import suppress
 from pathlib import Path
+from stat import S_IMODE
 
 import msgspec
 
@@ -14,6 +14,7 @@ from knowld.hosts import merging
 from knowld.hosts.documents import read_text
 from knowld.hosts.plan import ConfigFile, Fault, File, OwnFile, Site
 from knowld.hosts.profiles import PROFILES, named
+from knowld.paths import replace_file
 
 
 class Wiring(msgspec.Struct):
@@ -30,13 +31,14 @@ class _Receipt(msgspec.Struct):
     new_folders: list[str]  # innermost first
 
 
-def detect() -> list[str]:
-    """The hosts that are installed for this user."""
+def detect(site: Site) -> list[str]:
+    """The hosts that are installed for this user, or that either Knowl has wired here before."""
     return [
         profile.name
         for profile in PROFILES.values()
         if any(map(shutil.which, profile.programs))
         or any((Path.home() / folder).is_dir() for folder in profile.folders)
+        or is_wired(profile.name, site, typescript_too=True)
     ]
 
 
@@ -55,9 +57,10 @@ def wire(host: str, site: Site) -> Wiring:
             before = merging.without_entries(file, old, typescript_too=True)
             if before != old and merging.is_bare(file, before):
                 before = None
-        _write(file.path, new)
-        kept = msgspec.json.encode(_Receipt(before, _digest(new), new_folders)).decode()
-        _write(_receipt_path(site, file.path), kept, mode=0o600)
+        _write(file, new)
+        kept = _receipt_path(site, file.path)
+        kept.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        replace_file(kept, msgspec.json.encode(_Receipt(before, _digest(new), new_folders)))
     return Wiring(host, [str(file.path) for file, _, _ in edits], profile.approvals(site))
 
 
@@ -67,7 +70,7 @@ def unwire(host: str, site: Site) -> Wiring:
     for file, restored, old in reversed(edits):
         receipt = _receipt(site, file.path)
         if restored != old:
-            _write(file.path, restored)
+            _write(file, restored)
             changed.append(str(file.path))
         _receipt_path(site, file.path).unlink(missing_ok=True)
         for folder in receipt.new_folders if receipt else ():
@@ -77,13 +80,14 @@ def unwire(host: str, site: Site) -> Wiring:
     return Wiring(host, changed[::-1])
 
 
-def is_wired(host: str, site: Site) -> bool:
+def is_wired(host: str, site: Site, *, typescript_too: bool = False) -> bool:
     """Whether any of the host's wiring is there, sound or not."""
     for file in named(host).files(site):
         try:
             text = read_text(file.path)
             if text is not None and (
-                isinstance(file, OwnFile) or merging.without_entries(file, text) != text
+                isinstance(file, OwnFile)
+                or merging.without_entries(file, text, typescript_too=typescript_too) != text
             ):
                 return True
         except Unusable:
@@ -152,20 +156,15 @@ def _receipt(site: Site, path: Path) -> _Receipt | None:
         return None
 
 
-def _write(path: Path, text: str | None, mode: int = 0o666) -> None:
-    """Replace or delete the file in one step, through any symlink, and keep its mode."""
-    target = path.resolve()
+def _write(file: File, text: str | None) -> None:
+    """Replace or delete the file in one step. A user's file keeps its mode, and any symlink to it."""
+    target = file.path.resolve() if isinstance(file, ConfigFile) else file.path
     try:
         if text is None:
             target.unlink()
             return
         target.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=target.parent, prefix=".knowl-") as folder:
-            draft = Path(folder) / target.name
-            draft.touch(mode)
-            draft.write_bytes(text.encode())
-            if target.exists():
-                shutil.copymode(target, draft)
-            draft.replace(target)
+        fresh_mode = 0o600 if target.parent == Path.home() else 0o644  # ~/.claude.json comes to hold keys
+        replace_file(target, text.encode(), S_IMODE(target.stat().st_mode) if target.exists() else fresh_mode)
     except OSError as error:
-        raise Unusable(f"{path} can't be written ({error.strerror}); fix that and try again") from None
+        raise Unusable(f"{file.path} can't be written ({error.strerror}); fix that and try again") from None

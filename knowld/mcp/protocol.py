@@ -116,7 +116,7 @@ def _call(library: Library, params: _Params, context: dict[str, str]) -> tuple[R
         result = operations.run(scope, TOOLS[params.name].operation, arguments)
         return _blocks(result.decode(), *dict.fromkeys(scope.notices)), ""
     except KnowlError as error:
-        return _blocks(str(error)) | {"isError": True}, ""
+        return _blocks(str(error)) | {"isError": True}, str(error) if params.name == "knowl_hook" else ""
 
 
 def _blocks(*texts: str) -> Result:

@@ -26,7 +26,7 @@ _RECENT_EVENTS = 500
 _BLOCK = 4096
 
 
-class HostHealth(msgspec.Struct, kw_only=True):
+class HostHealth(msgspec.Struct, rename="camel", kw_only=True):
     host: str
     received: int
     dropped: int
