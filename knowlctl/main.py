@@ -12,6 +12,7 @@ COMMANDS = {
     "setup": ("init", "uninstall"),
     "read": ("query", "list", "show", "timeline"),
     "write": ("store", "decide", "update", "supersede", "archive", "restore", "forget"),
+    "disputes": ("conflicts", "keep-both", "undo", "feedback"),
     "layers": ("link", "workspace"),
     "status": ("status",),
     "config": ("config",),

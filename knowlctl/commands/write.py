@@ -36,6 +36,7 @@ def _show_write(verb: str, reply: dict[str, Any]) -> None:
     say(f"{'Already stored as' if reply.get('outcome') == 'duplicate' else verb} {reply['id']}")
     for old in reply["retired"]:
         say(f"Retired {old['id']}: {one_line(old['title'])}")
+        say(f"To reverse that: knowlctl undo {old['id']}")
     for other in reply.get("related", ()):
         say(f"Related {other['id']}: {one_line(other['title'])}")
     if reply.get("related"):

@@ -41,6 +41,7 @@ TOOLS = {
     "knowl_update": Tool(
         "knowledge.update", "Edit, archive or restore an atom, or retire another in its favour."
     ),
+    "knowl_feedback": Tool("standing.feedback", "Report that an atom helped or misled."),
 }
 
 

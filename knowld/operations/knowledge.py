@@ -50,6 +50,7 @@ class UpdateRequest(Request):
     source_commit: Label | None = None
     freshness: Freshness | None = None
     supersede_id: Annotated[Label, Meta(description="Id of the atom that `id` replaces")] | None = None
+    keep_with_id: Annotated[Label, Meta(description="Id of a rival that also holds")] | None = None
     if_version: Annotated[int, Meta(description="Refuse if it changed since")] | None = None
 
 
@@ -66,9 +67,9 @@ def update(scope: Scope, request: UpdateRequest) -> Updated:
     changes: dict[str, Any] = {
         name: value
         for name, value in msgspec.structs.asdict(request).items()
-        if value is not None and name not in ("id", "supersede_id", "if_version")
+        if value is not None and name not in ("id", "supersede_id", "keep_with_id", "if_version")
     }
-    if not changes and request.supersede_id is None:
+    if not changes and request.supersede_id is None and request.keep_with_id is None:
         raise Refused("nothing to update; give a field to change, such as content or status")
     changes |= {name: require_text(name, changes[name]) for name in ("title", "content") if name in changes}
     if "content" in changes and atom.title in (atom.content, derived_title(atom.content)):
@@ -85,6 +86,8 @@ def update(scope: Scope, request: UpdateRequest) -> Updated:
             raise Refused(f"{atom.id} has changed meanwhile and is now at version {version}; read it again")
         atom = write.revise(scope, layer, atom.id, **changes)
         retired = [write.supersede(scope, layer, old, atom.id)] if old else []
+        if request.keep_with_id is not None:
+            write.keep_both(scope, layer, atom.id, request.keep_with_id)
     return Updated(atom.id, atom.status, atom.version, list(map(Mention.of, retired)))
 
 

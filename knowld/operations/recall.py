@@ -10,7 +10,7 @@ from knowld import clock
 from knowld.atoms import Category, Change, Label, Labels, Namespace, Reply, Request, Status, Text, shorten
 from knowld.errors import NotFound, Refused
 from knowld.operations import operation
-from knowld.recall import layering
+from knowld.recall import layering, rivals
 from knowld.recall.index import Filter
 from knowld.recall.past import rank_as_of
 from knowld.recall.ranking import Hit, Question, rank
@@ -98,7 +98,10 @@ def _in_full(scope: Scope, atom_id: str, moment: str | None) -> dict[str, Any]:
     atom = history.as_it_was(layer.store, today, moment) if moment else today
     if atom is None:
         raise NotFound(f"{today.id} did not exist at {moment}; it was stored at {today.created_at}")
-    row = msgspec.to_builtins(to_row(scope, layer, Hit(atom, 0)))
+    hit = Hit(atom, 0)
+    if not moment:
+        rivals.mark(layer.store, [hit], shared_only=bool(layer.repo))
+    row = msgspec.to_builtins(to_row(scope, layer, hit))
     row.pop("truncated", None)
     fields = msgspec.to_builtins(atom).items()
     return {
@@ -134,7 +137,10 @@ def newest(scope: Scope, request: ListRequest) -> list[Row]:
         )
     ]
     found.sort(key=lambda pair: pair[1].valid_from, reverse=True)
-    return [to_row(scope, layer, Hit(atom, 0)) for layer, atom in found[request.offset - skipped : end]]
+    page = [(layer, Hit(atom, 0)) for layer, atom in found[request.offset - skipped : end]]
+    for layer in layers:
+        rivals.mark(layer.store, [hit for at, hit in page if at is layer], shared_only=bool(layer.repo))
+    return [to_row(scope, layer, hit) for layer, hit in page]
 
 
 class TimelineRequest(Request):

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from knowld.atoms import Atom
+from knowld.recall import rivals
 from knowld.recall.arrays import Floats, best
 from knowld.recall.embedder import Embedder
 from knowld.recall.index import Filter, Index
@@ -54,9 +55,12 @@ def rank(index: Index, question: Question, wanted: Filter, limit: int) -> list[H
             key: cosines.get(key, 0.6 * float(coverage[key])) + _KEYWORD_WEIGHT * float(coverage[key])
             for key in (*matching, *cosines)
         }
-        keys = sorted(scores, key=lambda key: (scores[key], key), reverse=True)[:limit]
+        keys = sorted(scores, key=lambda key: (scores[key], key), reverse=True)[: limit + 10]
         atoms = index.store.by_keys(keys)
-    return [Hit(atoms[key], scores[key], weak=scores[key] < 0.35) for key in keys]
+        hits = [Hit(atoms[key], scores[key], weak=scores[key] < 0.35) for key in keys]
+        if wanted.status == "active":
+            hits = rivals.arrange(index.store, hits, shared_only=wanted.shared_only)
+    return hits[:limit]
 
 
 def _coverage(index: Index, words: list[str]) -> Floats:

@@ -1,6 +1,7 @@
 """What a caller asks to store, and checking it into an atom."""
 
 import os
+import re
 from typing import Annotated
 
 import msgspec
@@ -23,7 +24,7 @@ from knowld.atoms import (
 )
 from knowld.errors import Refused
 from knowld.recall.scope import Layer, Scope
-from knowld.store.atoms import cited_file
+from knowld.store.atoms import cited_file, refuse_secret
 
 _DERIVED_TITLE = 120
 _INVISIBLE = dict.fromkeys(map(ord, "\0\ufeff\u200b\u200c\u200d\u2060"))
@@ -91,6 +92,15 @@ def _within_project(scope: Scope, path: str) -> str:
     return f"symbol://{relative}#{path.rpartition('#')[2]}" if path.startswith("symbol://") else relative
 
 
+def clean_conflict_key(draft: Draft) -> str | None:
+    if draft.conflict_key is None:
+        if draft.conflict_exclusive:
+            raise Refused("conflictExclusive needs a conflictKey; give one, such as db.engine")
+        return None
+    refuse_secret("conflictKey", draft.conflict_key)  # while it still has its shape
+    return require_text("conflictKey", re.sub(r"[\W_]+", ".", draft.conflict_key.lower()).strip("."))
+
+
 def to_atom(scope: Scope, layer: Layer, draft: Draft) -> Atom:
     content = require_text("content", draft.content)
     now = clock.now()
@@ -99,6 +109,7 @@ def to_atom(scope: Scope, layer: Layer, draft: Draft) -> Atom:
     fields |= {
         "content": content,
         "title": derived_title(content) if draft.title is None else require_text("title", draft.title),
+        "conflict_key": clean_conflict_key(draft),
         "tags": clean_tags(draft.tags),
         "affected_paths": clean_paths(scope, layer, draft.affected_paths),
     }

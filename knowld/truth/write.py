@@ -2,19 +2,25 @@
 
 from typing import Any, Literal
 
+from msgspec.structs import replace
+
 from knowld import clock
 from knowld.atoms import Atom, Reply, shorten
 from knowld.errors import NotFound, Refused
 from knowld.recall.arrays import pack
+from knowld.recall.rivals import may_override
 from knowld.recall.scope import Layer, Scope
-from knowld.store import search
+from knowld.store import disputes, search
+from knowld.truth import corrections
 from knowld.truth.drafts import Draft, to_atom
+from knowld.truth.neighbours import Neighbour, nearest
 
 # A write waits for the vector of this many tokens. A longer atom is embedded whole just afterwards.
 _OPENING_TOKENS = 48
 _MAX_BACKLOG = 16  # atoms; past this a writer helps to embed, so that it can't outrun the model
 _ADDITIVE = ("alternatives", "tags", "affected_paths")
 _OPTIONAL = ("reasoning", "steps", "source", "source_commit", "provenance", "local")
+_KEYED = ("conflict_key", "conflict_scope", "conflict_exclusive")
 _STATUS_ACTIONS = {
     "active": "restore",
     "archived": "archive",
@@ -22,6 +28,9 @@ _STATUS_ACTIONS = {
     "rejected": "reject",
     "superseded": "supersede",
 }
+
+
+Outcome = Literal["stored", "duplicate"]
 
 
 class Mention(Reply):
@@ -35,35 +44,75 @@ class Mention(Reply):
 
 class Stored(Reply):
     id: str
-    outcome: Literal["stored", "duplicate"]
+    outcome: Outcome
     retired: list[Mention]
     related: list[Mention]
 
 
-def remember(scope: Scope, layer: Layer, drafts: list[Draft]) -> list[Stored]:
-    """Store all the drafts, or none."""
+def remember(scope: Scope, layer: Layer, drafts: list[Draft], *, automatic: bool = False) -> list[Stored]:
+    """Store all the drafts, or none. An `automatic` write, which nobody asked for, retires nothing."""
     atoms = [to_atom(scope, layer, draft) for draft in drafts]
+    atoms = [replace(atom, created_at=atoms[0].created_at) for atom in atoms]  # marks them as of one origin
     named = [named_predecessor(scope, layer, draft.supersedes, "supersedes") for draft in drafts]
     store, embedder = layer.store, layer.index.embedder
-    openings = [embedder.opening(atom.text, _OPENING_TOKENS) if embedder else None for atom in atoms]
+    openings = [embedder.opening(atom.text, _OPENING_TOKENS) if embedder else (None, False) for atom in atoms]
     replies = []
     with store.transaction():
-        for atom, predecessor, opening in zip(atoms, named, openings, strict=True):
-            if twin := store.twin_of(atom):
-                atom = _absorb(scope, layer, twin, atom)
-            else:
-                key = store.put(atom, "store", actor=scope.session)
-                if embedder and opening and opening[1]:
-                    search.put_vectors(store, key, embedder.fingerprint, [pack(opening[0])])
-            retired = []
-            if predecessor and predecessor != atom.id:
-                retired.append(supersede(scope, layer, predecessor, atom.id))
-            replies.append(
-                Stored(atom.id, "duplicate" if twin else "stored", list(map(Mention.of, retired)), [])
+        for atom, predecessor, (vector, whole) in zip(atoms, named, openings, strict=True):
+            twin = store.twin_of(atom)
+            if twin and not _keyed_apart(twin, atom):
+                replies.append(_repeat(scope, layer, twin, atom, predecessor))
+                continue
+            corrections.require_free_key(store, atom, replacing=predecessor)
+            near = [n for n in nearest(layer.index, atom, embedder, vector) if n.atom.id != predecessor]
+            key = store.put(atom, "store", actor=scope.session)
+            if embedder and vector is not None and whole:
+                search.put_vectors(store, key, embedder.fingerprint, [pack(vector)])
+            retired = [supersede(scope, layer, predecessor, atom.id)] if predecessor else []
+            effects = corrections.weigh(
+                store, atom, near, actor=scope.session, may_retire=not predecessor, automatic=automatic
             )
+            for old in effects.contested:
+                scope.notices.append(
+                    f"{atom.id} is contested: {old.id} was {str(old.provenance).replace('_', '-')} and "
+                    "still ranks first. Check which is right, and supersede the other."
+                )
+            replies.append(_reply(atom, "stored", retired + effects.retired, effects.related))
     if embedder and layer.index.unembedded(embedder) > _MAX_BACKLOG:
         layer.index.embed_some(embedder, newest=1)
     return replies
+
+
+def _reply(atom: Atom, outcome: Outcome, retired: list[Atom], related: list[Atom]) -> Stored:
+    return Stored(atom.id, outcome, list(map(Mention.of, retired)), list(map(Mention.of, related)))
+
+
+def _keyed_apart(one: Atom, other: Atom) -> bool:
+    """The same words can answer two different keys or scopes."""
+    differ = (one.conflict_key, one.conflict_scope) != (other.conflict_key, other.conflict_scope)
+    return bool(one.conflict_key and other.conflict_key and differ)
+
+
+def _repeat(scope: Scope, layer: Layer, twin: Atom, repeat: Atom, predecessor: str | None) -> Stored:
+    atom = _absorb(scope, layer, twin, repeat)
+    retired = (
+        [supersede(scope, layer, predecessor, atom.id)] if predecessor and predecessor != atom.id else []
+    )
+    if (atom.conflict_key, atom.conflict_exclusive) != (twin.conflict_key, twin.conflict_exclusive):
+        corrections.require_free_key(layer.store, atom)
+    if atom.provenance != twin.provenance:
+        _reconsider(scope, layer, atom)
+    rivals = [d.other(atom.id) for d in disputes.involving(layer.store, [atom.id]) if d.is_open]
+    return _reply(atom, "duplicate", retired, [current(layer, rival) for rival in rivals])
+
+
+def _reconsider(scope: Scope, layer: Layer, atom: Atom) -> None:
+    """Judge a restated atom as the newer claim. Its vector is not ready, so its words find the others."""
+    others = [current(layer, d.other(atom.id)) for d in disputes.involving(layer.store, [atom.id])]
+    near = {n.atom.id: n for n in nearest(layer.index, atom, None, None)}
+    near |= {other.id: Neighbour(other, 1) for other in others}
+    disputes.drop_open(layer.store, atom.id)
+    corrections.weigh(layer.store, atom, list(near.values()), actor=scope.session, may_retire=False)
 
 
 def current(layer: Layer, atom_id: str) -> Atom:
@@ -84,7 +133,11 @@ def revise(scope: Scope, layer: Layer, atom_id: str, **changes: Any) -> Atom:
         if status := changes.get("status"):
             action = _STATUS_ACTIONS[status]
             changes["superseded_by_id"] = None
+            if status == "active":
+                corrections.on_restore(layer.store, atom)
         revised = layer.store.revise(atom, action, actor=scope.session, **changes)
+        if revised.status == "active" and revised.content != atom.content:
+            _reconsider(scope, layer, revised)
     scope.library.work_waiting.set()
     return revised
 
@@ -104,6 +157,14 @@ def supersede(scope: Scope, layer: Layer, old_id: str, new_id: str) -> Atom:
         return layer.store.revise(
             old, "supersede", actor=scope.session, status="superseded", superseded_by_id=new.id
         )
+
+
+def keep_both(scope: Scope, layer: Layer, atom_id: str, other_id: str) -> list[Atom]:
+    other_id = named_predecessor(scope, layer, other_id, "the other id") or ""
+    with layer.store.transaction():
+        pair = [current(layer, atom_id), current(layer, other_id)]
+        corrections.keep_both(layer.store, *pair)
+    return pair
 
 
 def forget(layer: Layer, atom_ids: list[str], reason: str) -> None:
@@ -129,7 +190,7 @@ def named_predecessor(scope: Scope, layer: Layer, atom_id: str | None, field: st
 def _absorb(scope: Scope, layer: Layer, twin: Atom, repeat: Atom) -> Atom:
     """Keep what a repeat adds to its twin. An exact one adds nothing, and so writes nothing."""
     changes = {name: list(dict.fromkeys(getattr(twin, name) + getattr(repeat, name))) for name in _ADDITIVE}
-    changes |= {name: value for name in _OPTIONAL if (value := getattr(repeat, name))}
-    if twin.provenance in ("observed", "user_stated") and repeat.provenance == "inferred":
+    changes |= {name: value for name in _OPTIONAL + _KEYED if (value := getattr(repeat, name))}
+    if not may_override(repeat, twin):
         del changes["provenance"]
     return layer.store.revise(twin, "update", actor=scope.session, **changes)
