@@ -13,6 +13,7 @@ COMMANDS = {
     "read": ("query", "list", "show", "timeline"),
     "write": ("store", "decide", "update", "supersede", "archive", "restore", "forget"),
     "disputes": ("conflicts", "keep-both", "undo", "feedback"),
+    "code": ("symbols", "evidence", "reviewed", "pr", "impact"),
     "layers": ("link", "workspace"),
     "status": ("status",),
     "config": ("config",),

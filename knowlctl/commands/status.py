@@ -4,6 +4,7 @@ import typer
 
 from knowlctl.client import call
 from knowlctl.output import Json, fields, report, say, table
+from knowlctl.reports import show_reports
 
 app = typer.Typer()
 
@@ -22,6 +23,8 @@ def _show(reply: dict[str, Any]) -> None:
         for layer in reply["layers"]
     ]
     table(("layer", "active", "store"), rows, empty="Nothing is stored yet.")
+    if reply["project"]:
+        show_reports(reply)
 
 
 def _details(layer: dict[str, Any]) -> str:

@@ -20,7 +20,7 @@ Stamp = tuple[int, ...]
 class Snapshot(NamedTuple):
     digest: str
     stamp: Stamp | None  # while `stamp_of` equals this, the digest holds; None promises nothing
-    data: bytes = b""  # empty for a huge file
+    data: bytes | None = None  # None for a huge or missing file
 
 
 def relative(root: str, path: str) -> str | None:
@@ -51,6 +51,7 @@ def snapshot(root: str, path: str) -> Snapshot | None:
     inside = relative(root, path)
     if inside is None:
         return None
+    data: bytes | None
     try:
         # Even opening a FIFO would release a writer that waits on it.
         if not stat.S_ISREG(os.stat(f"{root}/{inside}").st_mode):
@@ -61,7 +62,7 @@ def snapshot(root: str, path: str) -> Snapshot | None:
                 data = hashed = file.read(status.st_size)
             else:
                 head, tail = (os.pread(file.fileno(), _END, at) for at in (0, status.st_size - _END))
-                data, hashed = b"", b"%d:%b%b" % (status.st_size, head, tail)
+                data, hashed = None, b"%d:%b%b" % (status.st_size, head, tail)
     except (FileNotFoundError, NotADirectoryError):
         return Snapshot(GONE, ())
     except OSError:

@@ -91,10 +91,6 @@ class Outline(msgspec.Struct, frozen=True, array_like=True):
         return [symbol for symbol in self.symbols if symbol.name == name] or unique
 
 
-def locator(path: str, name: str = "") -> str:
-    return f"symbol://{path}#{name}" if name else f"file://{path}"
-
-
 def split_locator(text: str) -> tuple[str, str]:
     """The path and the symbol's name, if any, of a locator or a plain path."""
     path, _, name = text.removeprefix("symbol://").partition("#")
@@ -107,10 +103,10 @@ def can_outline(path: str, source: bytes) -> bool:
     return bool(grammar_of(path)) and len(source) <= MAX_PARSED and b"\0" not in source
 
 
-def outline(path: str, source: bytes) -> Outline | None:
+def outline(path: str, source: bytes | None) -> Outline | None:
     """None for another language, and for a binary or huge file."""
     grammar = grammar_of(path)
-    if not grammar or not can_outline(path, source):
+    if not grammar or source is None or not can_outline(path, source):
         return None
     root = parse(grammar, source.removeprefix(codecs.BOM_UTF8))
     symbols: list[Symbol] = []

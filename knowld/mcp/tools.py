@@ -38,6 +38,11 @@ TOOLS = {
         "Remember one self-contained claim (content is required), or several with atoms.",
         always_loaded=True,
     ),
+    "knowl_impact": Tool(
+        "impact.tool",
+        "List findings: code changed since a session read it. Close one with resolve: "
+        "{id, resolution: repaired|dismissed|expired|false_positive}.",
+    ),
     "knowl_update": Tool(
         "knowledge.update", "Edit, archive or restore an atom, or retire another in its favour."
     ),

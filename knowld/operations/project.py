@@ -5,7 +5,7 @@ from typing import Any
 
 from knowld import config
 from knowld.atoms import Label, Request
-from knowld.operations import Nothing, operation
+from knowld.operations import Nothing, impact, operation
 from knowld.projects import Project, can_be_project, make_folder
 from knowld.recall.library import model_name
 from knowld.recall.scope import Layer, Scope
@@ -105,6 +105,7 @@ def status(scope: Scope, request: Nothing) -> dict[str, Any]:
         if models.get(name)
         else f"by keyword only: {models.why_missing(name) if name else 'vector search is off'}",
         "layers": [_describe(layer) for layer in scope.layers],
+        **(impact.reports(scope) if scope.project else {}),
     }
 
 

@@ -16,6 +16,7 @@ from knowld.recall.past import rank_as_of
 from knowld.recall.ranking import Hit, Question, rank
 from knowld.recall.scope import Layer, Scope
 from knowld.store import history
+from knowld.truth import staleness
 from knowld.truth.drafts import require_text
 from knowld.truth.write import Mention
 
@@ -57,6 +58,7 @@ def to_row(scope: Scope, layer: Layer, hit: Hit, *, with_status: bool = False) -
         outdated_by=hit.outdated_by,
         contested=hit.contested,
         via=hit.via,
+        paths_changed=staleness.marker(scope, layer, atom),
         truncated=len(atom.content) > _ROW_CONTENT,
     )
 

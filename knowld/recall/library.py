@@ -12,6 +12,7 @@ from knowld.recall.embedder import Models
 from knowld.recall.index import Index
 from knowld.registry import Registry
 from knowld.store.atoms import Store
+from knowld.store.reads import Reads
 
 _log = logging.getLogger(__name__)
 _BUDGET = 24 << 20  # bytes for all open stores, past which the least recently used are closed
@@ -30,6 +31,7 @@ class Library:
         self.home = home
         self.models = Models(home)
         self.registry = Registry(home)
+        self.reads = Reads(home)
         self.work_waiting = threading.Event()  # set it after writing atoms that still need vectors
         self._lock = threading.Lock()
         self._indexes: dict[str, tuple[Index, tuple[int, int]]] = {}  # by path, with the file's identity
@@ -85,6 +87,7 @@ class Library:
                 total -= size if index.store.if_free(index.close) else 0
 
     def close(self) -> None:
+        self.reads.close()
         for index in self.open_indexes():
             index.close()
 

@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Iterable
 
 from knowld import clock
-from knowld.store.atoms import Store
+from knowld.store.atoms import Store, as_json
 
 
 class Retrievals:
@@ -16,6 +16,14 @@ class Retrievals:
     def note(self, atom_ids: Iterable[str], question: str) -> None:
         now, fingerprint = clock.now(), zlib.crc32(question.casefold().encode())
         self._unsaved.extend((atom_id, fingerprint, now) for atom_id in atom_ids)
+
+    def any_since(self, atom_ids: list[str], moment: str) -> bool:
+        wanted = set(atom_ids)
+        if any(atom_id in wanted and at >= moment for atom_id, _, at in self._unsaved.copy()):
+            return True
+        sql = """SELECT 1 FROM retrievals WHERE atom_id IN (SELECT value FROM json_each(?1))
+        AND day >= substr(?2, 1, 10) AND last_at >= ?2 LIMIT 1"""
+        return bool(self._store.value(sql, (as_json(atom_ids), moment)))
 
     def save(self) -> None:
         """Call this before reading the `retrievals` table."""

@@ -11,7 +11,7 @@ from knowld.recall.arrays import pack
 from knowld.recall.rivals import may_override
 from knowld.recall.scope import Layer, Scope
 from knowld.store import disputes, search
-from knowld.truth import corrections
+from knowld.truth import corrections, staleness
 from knowld.truth.drafts import Draft, to_atom
 from knowld.truth.neighbours import Neighbour, nearest
 
@@ -66,6 +66,7 @@ def remember(scope: Scope, layer: Layer, drafts: list[Draft], *, automatic: bool
             corrections.require_free_key(store, atom, replacing=predecessor)
             near = [n for n in nearest(layer.index, atom, embedder, vector) if n.atom.id != predecessor]
             key = store.put(atom, "store", actor=scope.session)
+            staleness.observe(scope, layer, atom)
             if embedder and vector is not None and whole:
                 search.put_vectors(store, key, embedder.fingerprint, [pack(vector)])
             retired = [supersede(scope, layer, predecessor, atom.id)] if predecessor else []
@@ -126,6 +127,7 @@ def revise(scope: Scope, layer: Layer, atom_id: str, **changes: Any) -> Atom:
     """Change an atom's fields. New wording has to earn its standing again."""
     with layer.store.transaction():
         atom = current(layer, atom_id)
+        checked = changes.get("freshness") == "fresh"
         changes = {name: value for name, value in changes.items() if value != getattr(atom, name)}
         if "title" in changes or "content" in changes:
             changes = {"tier": "asserted", "tier_since": clock.now(), "freshness": "fresh", **changes}
@@ -136,6 +138,7 @@ def revise(scope: Scope, layer: Layer, atom_id: str, **changes: Any) -> Atom:
             if status == "active":
                 corrections.on_restore(layer.store, atom)
         revised = layer.store.revise(atom, action, actor=scope.session, **changes)
+        staleness.observe(scope, layer, revised, atom, afresh=checked)
         if revised.status == "active" and revised.content != atom.content:
             _reconsider(scope, layer, revised)
     scope.library.work_waiting.set()
@@ -193,4 +196,6 @@ def _absorb(scope: Scope, layer: Layer, twin: Atom, repeat: Atom) -> Atom:
     changes |= {name: value for name in _OPTIONAL + _KEYED if (value := getattr(repeat, name))}
     if not may_override(repeat, twin):
         del changes["provenance"]
-    return layer.store.revise(twin, "update", actor=scope.session, **changes)
+    merged = layer.store.revise(twin, "update", actor=scope.session, **changes)
+    staleness.observe(scope, layer, merged, twin)
+    return merged

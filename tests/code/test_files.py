@@ -20,7 +20,7 @@ def test_a_huge_file_is_sampled(tmp_path):
         file.truncate(MAX_HASHED * 10_000)
         before = snapshot(str(tmp_path), "huge")
         file.write(b"x")
-    assert before.data == b""
+    assert before.data is None
     assert snapshot(str(tmp_path), "huge").digest != before.digest
 
 
