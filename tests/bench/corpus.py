@@ -56,7 +56,7 @@ def _prose(file):
 
 
 def draft(number):
-    """The arguments of a `knowl_store` call: about 250 characters. Any number gives the same atom each time."""
+    """The arguments of a `knowl_store` call: about 250 characters, and the same for the same number."""
     chance, sentences = random.Random(number), _sentences()
     start = chance.randrange(60, len(sentences) - 60)
     lead, module = sentences[start]
@@ -82,7 +82,7 @@ def copy_store(atoms, target):
     """Put a store of the first drafts at this path. Their vectors are cached, since they take minutes."""
     vectors = _vectors(atoms)
     target.parent.mkdir(parents=True, exist_ok=True)
-    store, now, fingerprint = Store(target), clock.now(), _embedder().fingerprint
+    store, now, fingerprint = Store(target), clock.now(), embedder().fingerprint
     store.create()
     with store.transaction():
         for number in range(atoms):
@@ -102,13 +102,13 @@ def _atom(number, now):
 
 
 @cache
-def _embedder():
+def embedder():
     real_model()
     return Models(CACHE).get(DEFAULT_MODEL)
 
 
 def _embed(number):
-    return pack(_embedder().opening(_atom(number, "").text)[0])
+    return pack(embedder().opening(_atom(number, "").text)[0])
 
 
 def _vectors(count):

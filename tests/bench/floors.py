@@ -1,0 +1,36 @@
+"""The least that each job could take on this machine, measured in the same run."""
+
+import subprocess
+import sys
+
+import apsw
+
+from tests.bench.corpus import embedder
+from tests.bench.kit import Times, timed
+
+
+def _started(*arguments):
+    return timed(
+        lambda _: subprocess.run([sys.executable, *arguments], input="", capture_output=True), range(30)
+    )
+
+
+def bare_python():
+    return _started("-IS", "-c", "pass")
+
+
+def importing_typer():
+    return _started("-c", "import typer")
+
+
+def embedding(texts):
+    return timed(embedder().windows, texts)
+
+
+def embedding_and_commit(texts, folder):
+    """One durable SQLite insert on top of the model."""
+    database = apsw.Connection(str(folder / "floor.db"))
+    database.execute("PRAGMA journal_mode = wal; PRAGMA synchronous = FULL; CREATE TABLE t (text)").fetchall()
+    commits = timed(lambda text: database.execute("INSERT INTO t VALUES (?)", (text,)), texts)
+    database.close()
+    return Times(map(sum, zip(embedding(texts), commits, strict=True)))
