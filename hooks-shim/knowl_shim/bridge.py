@@ -12,7 +12,8 @@ _TOOL_DEADLINE = 60.0
 def serve(home: str) -> None:
     client = Client(home)
     for line in sys.stdin.buffer:
-        if line.isspace():
+        # The daemon has no use for a notification, and waiting on one would hold up the hooks behind it.
+        if line.isspace() or (b'"notifications/' in line and b'"id"' not in line):
             continue
         deadline = DEADLINE if b'"knowl_hook"' in line else _TOOL_DEADLINE
         try:

@@ -119,6 +119,8 @@ class ClaudeCode(Runner):
 
 class Codex(Runner):
     name = "codex"
+    # Its sandbox needs kernel features that containers lack, and the scripts touch only scratch files.
+    sandbox = "danger-full-access"
 
     def __init__(self, *where):
         super().__init__(*where)
@@ -161,8 +163,7 @@ stream_max_retries = 0
         self.approve_hooks()
 
     def command(self, prompt):
-        # Its sandbox needs kernel features that containers lack, and the script only reads scratch files.
-        return [self.program, "exec", "-s", "danger-full-access", prompt]
+        return [self.program, "exec", "-s", self.sandbox, prompt]
 
     def shell(self, line, **options):
         return Step("exec_command", {"cmd": line, "login": False}, **options)

@@ -1,0 +1,112 @@
+"""What reaches the model when the real Claude Code and Codex run, wired by `knowlctl init`."""
+
+import os
+from unittest import mock
+
+import pytest
+
+from knowld.hosts import wiring
+from knowld.hosts.plan import Site
+from tests.real_hosts.runners import ClaudeCode, Codex
+
+RULE = "Never deploy on a Friday"
+ANSWER = "The staging database listens on port 6543"
+QUESTION = "Which port does the staging database listen on?"
+ABOUT_FILE = "Rounding here is half-even because the auditors require it"
+
+both_hosts = pytest.mark.parametrize("runner", [ClaudeCode, Codex])
+both_transports = pytest.mark.parametrize("transport", ["mcp", "command"])
+
+
+@pytest.fixture
+def app(machine):
+    project = machine.project()
+    (project.path / "money.py").write_text("def total(prices):\n    return sum(prices)\n")
+    return project
+
+
+@pytest.fixture
+def wired(machine, app, model):
+    def wire(runner, transport="mcp", scopes=((),)):
+        host = runner(model, app.path, machine.home, machine.knowl_home)
+        app.call("project.set_setting", key="hooks.transport", value=transport, machineWide=True)
+        for flags in scopes:
+            app.cli("init", host.name, *flags)
+        host.approve()
+        return host
+
+    return wire
+
+
+def crowd_the_start_card(app):
+    """So that what was stored before can only arrive by recall."""
+    for number in range(40):
+        app.store(f"Palette swatch{number} is used on poster{number} of the lobby mural, in gallery{number}")
+
+
+def counts(app):
+    [row] = app.call("hosts.health")
+    return row["received"], row["dropped"]
+
+
+def times_told(request, *texts):
+    return [request.count(text) for text in texts]
+
+
+@both_transports
+@both_hosts
+def test_the_start_card_returns_after_compaction(wired, app, runner, transport):
+    host = wired(runner, transport)
+    app.store(RULE, category="constraint")
+    [request] = host.compacted_requests()
+    assert "summary" in request.lower() and request.count(RULE) == 1
+
+
+@both_hosts
+def test_what_an_agent_stores_reaches_the_next_session(wired, runner):
+    host = wired(runner)
+    host.sandbox = "workspace-write"  # Codex's default, under which it asks before some MCP calls
+    store = host.memory("knowl_store", category="decision", title="Queue", content="Jobs run on Sidekiq")
+    before, after = host.run("Remember our queue", store)
+    assert "Sidekiq" not in before and r"outcome\":\"stored" in after
+    assert "knowl_hook" not in after
+    [next_session] = host.run("Hello")
+    assert "Jobs run on Sidekiq" in next_session
+
+
+@both_transports
+@both_hosts
+@pytest.mark.parametrize("scopes", [[["--global"]], [["--global"], []]], ids=["machine", "and project"])
+def test_each_event_is_handled_once_however_it_is_wired(wired, app, runner, transport, scopes):
+    host = wired(runner, transport, scopes)
+    app.store(RULE, category="constraint")
+    assert host.run("Hello", host.shell("true"))[-1].count(RULE) == 1
+    assert counts(app) == (6, 0)  # start, prompt, before, after, stop, end
+
+
+@both_transports
+@both_hosts
+def test_the_host_works_on_when_the_launchers_are_deleted(wired, machine, app, runner, transport):
+    host = wired(runner, transport)
+    for launcher in (machine.knowl_home / "bin").iterdir():
+        launcher.unlink()
+    host.run("Add a file", host.create("new.py"))
+    assert (app.path / "new.py").exists()
+
+
+def test_check_follows_codexs_two_approvals(machine, app, model):
+    host = Codex(model, app.path, machine.home, machine.knowl_home)
+    app.cli("init", "codex")
+
+    def remedies():
+        with mock.patch.dict(os.environ, host.env, clear=True):
+            return " ".join(
+                fault.remedy for fault in wiring.check("codex", Site(machine.knowl_home, app.path))
+            )
+
+    assert "trust the folder" in remedies()
+    host.trust_folder()
+    assert "approve the hooks" in remedies()
+    host.approve_hooks()
+    app.cli("init", "codex")
+    assert remedies() == ""
