@@ -65,6 +65,7 @@ def test_garbage_is_dropped_and_counted_and_the_next_card_says_so(machine):
     counted = health(project)
     assert (counted["received"], counted["dropped"], counted["failing"]) == (0, len(garbage), True)
     assert "knowlctl" in counted["remedy"]
+    assert "9 events were dropped" in project.hook("claude", "SessionStart", START).stdout
     assert "dropped" not in project.hook("claude", "SessionStart", START | {"session_id": "two"}).stdout
     assert not health(project)["failing"]
 

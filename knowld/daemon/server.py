@@ -23,6 +23,7 @@ from knowld.daemon.frames import Frame, Reply
 from knowld.daemon.process import Post
 from knowld.errors import Refused
 from knowld.recall.library import Library
+from knowld.sessions import roster
 
 _log = logging.getLogger(__name__)
 _GONE = (
@@ -79,6 +80,7 @@ class Server:
             finally:
                 self._stopping.set()
                 self._library.work_waiting.set()
+        roster.of(self._post.home).tidy()
         self._library.close()
 
     def _stop(self, reason: str) -> None:

@@ -10,6 +10,7 @@ from knowld.daemon import log
 from knowld.errors import KnowlError
 from knowld.launchers import write_launchers
 from knowld.recall.library import Library, model_name
+from knowld.sessions import roster
 
 _TIDY_SECONDS = 20
 _MODEL_IDLE_SECONDS = 600
@@ -36,8 +37,12 @@ def _tidy_stores(library: Library) -> None:
     library.models.unload_unused(_MODEL_IDLE_SECONDS)
 
 
+def _tidy_sessions(library: Library) -> None:
+    roster.of(library.home).tidy()
+
+
 # Run every `_TIDY_SECONDS`. Each must cost next to nothing when it has nothing to do.
-CHORES: list[Callable[[Library], None]] = [_tidy_stores, _return_freed_memory]
+CHORES: list[Callable[[Library], None]] = [_tidy_stores, _tidy_sessions, _return_freed_memory]
 
 
 def index_until(stopping: threading.Event, library: Library) -> None:

@@ -1,0 +1,109 @@
+"""Every session of one Knowl home: the recent ones in memory, and all of them in `sessions.db`."""
+
+import threading
+import time
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+
+import msgspec
+
+from knowld.errors import KnowlError
+from knowld.sessions.state import Key, Session
+from knowld.store.database import Database, read_migrations
+
+_IN_MEMORY = 200
+_ON_DISK = 2_000
+_EXPIRY_SECONDS = 7 * 24 * 3600
+_SAVES_PER_PRUNING = 200
+_decode = msgspec.json.Decoder(Session).decode
+# Without its file the daemon only forgets, when it restarts, what it has told. No hook fails for that.
+_despite_the_file = suppress(KnowlError, OSError, msgspec.DecodeError)
+
+
+def sessions_file(home: Path, *, durable: bool) -> Database:
+    return Database(home / "sessions.db", read_migrations(Path(__file__).parent / "schema"), durable=durable)
+
+
+class Roster:
+    def __init__(self, home: Path) -> None:
+        self._database = sessions_file(home, durable=False)
+        self._lock = threading.RLock()
+        self._recent: dict[Key, Session] = {}  # least recently used first
+        self._saves = 0
+        with _despite_the_file:
+            self._database.create()
+            self._prune()
+        for session in reversed(self._select("1 ORDER BY seen_at DESC LIMIT ?", _IN_MEMORY // 4)):
+            self._recent[session.key] = session
+
+    def get(self, host: str, session_id: str, agent: str = "") -> Session:
+        """The session, new if need be, noted as seen just now."""
+        key, now = (host, session_id, agent), time.time()
+        with self._lock:
+            session = self._recent.pop(key, None)
+            if session is None:
+                saved = self._select("host = ? AND id = ? AND agent = ?", *key)
+                session = saved[0] if saved else Session(*key, started_at=now)
+                if len(self._recent) >= _IN_MEMORY:
+                    self.save(self._recent.pop(next(iter(self._recent))))
+            self._recent[key] = session
+            session.seen_at, session.dirty = now, True
+        return session
+
+    def recent(self) -> list[Session]:
+        """Latest first."""
+        return list(self._recent.values())[::-1]
+
+    def since(self, moment: float) -> list[Session]:
+        """Latest first, also from disk."""
+        found = {session.key: session for session in (*self._select("seen_at >= ?", moment), *self.recent())}
+        return sorted((each for each in found.values() if each.seen_at >= moment), key=lambda s: -s.seen_at)
+
+    def save(self, session: Session) -> None:
+        if not session.dirty:
+            return
+        session.dirty = False
+        with _despite_the_file, self._database:
+            if not self._database.is_open:
+                self._database.create()
+            self._database.execute(
+                """INSERT INTO sessions VALUES (?, ?, ?, ?4, ?5)
+                ON CONFLICT DO UPDATE SET seen_at = ?4, body = ?5""",
+                (*session.key, session.seen_at, msgspec.json.encode(session)),
+            )
+            self._saves += 1
+            if self._saves % _SAVES_PER_PRUNING == 0:
+                self._prune()
+
+    def tidy(self) -> None:
+        """Save what only counts have changed, and let go of what has expired."""
+        for session in self.recent():
+            self.save(session)
+            if time.time() - session.seen_at > _EXPIRY_SECONDS:
+                with self._lock, _despite_the_file:
+                    self._recent.pop(session.key, None)
+                    self._prune()
+
+    def _select(self, condition: str, *values: object) -> list[Session]:
+        with _despite_the_file:
+            return list(
+                map(_decode, self._database.column(f"SELECT body FROM sessions WHERE {condition}", values))
+            )
+        return []
+
+    def _prune(self) -> None:
+        self._database.execute(
+            """DELETE FROM sessions WHERE seen_at < max(?, coalesce(
+                (SELECT seen_at FROM sessions ORDER BY seen_at DESC LIMIT 1 OFFSET ?), 0))""",
+            (time.time() - _EXPIRY_SECONDS, _ON_DISK - 1),
+        )
+
+
+_opening = threading.Lock()
+_open = cache(Roster)
+
+
+def of(home: Path) -> Roster:
+    with _opening:
+        return _open(home)
