@@ -13,7 +13,8 @@ from knowld.truth.neighbours import Neighbour
 
 _WORTH_JUDGING = 0.25
 _WORTH_MENTIONING = 0.4
-_MAX_MENTIONS = 3  # beside those in dispute
+_WORTH_MENTIONING_DECISION = 0.29  # one often replaces another with few words in common
+_MAX_MENTIONS = 4  # beside those in dispute
 
 
 class Effects(NamedTuple):
@@ -44,7 +45,8 @@ def weigh(
             disputes.record(store, old.id, atom.id, "rival")
             effects.related.append(old)
     handled = {old.id for old in effects.retired + effects.related}
-    close = [n.atom for n in near if n.closeness >= _WORTH_MENTIONING and n.atom.id not in handled]
+    bar = _WORTH_MENTIONING_DECISION if atom.category == "decision" else _WORTH_MENTIONING
+    close = [n.atom for n in near if n.closeness >= bar and n.atom.id not in handled]
     effects.related.extend(close[:_MAX_MENTIONS])
     return effects
 
