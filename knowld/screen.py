@@ -75,8 +75,8 @@ _NOT_SECRET_NAME = (
     r"object|s3|routing|dedup\w*|lookup|redis|page|next|continuation|design|row|shard)[ _-]?$"
 )
 _PLACEHOLDER = (
-    r"(?i)^(?:\$[{(]|\$[a-z_]+\d?$|\$env:|%\w+%|%[(s]|[{<\[(]|#\{|[/~]|\./|[a-z]+://|arn:|vault:|ENC\[|!\w+$)|"
-    r"x{4}|\*{3}|\.{3}|…|•|^(.)\1*$|(?<![a-z])(?:your|my[_-]|here$|dummy|sample|insert|replace)|"
+    r"(?i)^(?:\$[{(]|\$[a-z_]+\d?$|\$env:|%\w+%|%[(s]|[{<\[(]|#\{|[/~]|\./|arn:|vault:|ENC\[|!\w+$)|"
+    r"://|x{4}|\*{3}|\.{3}|…|•|^(.)\1*$|(?<![a-z])(?:your|my[_-]|here$|dummy|sample|insert|replace)|"
     r"^[a-z]+[_-]pass(?:word)?$|example|change_?-?(?:me|it|this)|redacted|placeholder|\{\{"
 )
 _STOCK_WORDS = frozenset(
@@ -214,6 +214,6 @@ def _is_random(value: str) -> bool:
         return True
     for run in _compile(r"[A-Za-z0-9+]{14,}").findall(value):
         pieces = _compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+").findall(run)
-        if len(pieces) * 3 > len(run) or max(map(len, pieces), default=0) >= 20:
+        if len(pieces) * 3 > len(run) or (len(pieces) > 1 and max(map(len, pieces)) >= 20):
             return True
     return False

@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from knowld.atoms import Atom
-from knowld.truth.compare import Verdict
+from knowld.truth.contrast import Verdict
 from knowld.truth.judge import judge
 
 DATA = Path(__file__).parent / "data"

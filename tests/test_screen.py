@@ -99,6 +99,7 @@ The docs use AKIA¦IOSFODNN7EXAMPLE
 The key file starts with -----BEGIN PRIV¦ATE KEY----- and is mounted at boot
 Image digest sha256:{HEX}{HEX}
 The token bug was fixed in {HEX}
+The [OAuth client](https://sdk.modelcontextprotocol.example.test/oauth) stores tokens
 task-runner-with-a-very-long-name-2
 """.strip().splitlines()
 

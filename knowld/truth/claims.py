@@ -28,7 +28,7 @@ _TOKEN = re.compile(
 )
 _SENTENCE_END = re.compile(
     r"(?<=[^\s.]{2}[.!?])(?<!\b[A-Z][a-z]\.)(?<!\.[A-Z]\.)"  # not after J., St. or F.C.
-    r"\s+(?![a-z]+ (?!is|are))|[;。\n]"
+    r"\s+(?![a-z]+ (?!is|are))|[;。\n]|(?<=[a-z]): (?=run |use |see )"
 )
 _REASON = re.compile(
     r",? (?:because|since|so that|so|due to|to (?:avoid|reduce|prevent|save|cut)"
@@ -54,6 +54,12 @@ _PHRASES = {
     "plan to": "might",
     "plans to": "might",
     "on call": "on-call",
+    "is responsible for": "owns",
+    "is in charge of": "owns",
+    "need to": "must",
+    "needs to": "must",
+    "have to": "must",
+    "has to": "must",
     "as well": "also",
     "больше не": "теперь не",
     "nicht mehr": "jetzt nicht",
@@ -61,27 +67,32 @@ _PHRASES = {
     "不再": "现在不",
 }
 _PHRASE = re.compile("|".join(rf"{p}\b" if p.isascii() else p for p in _PHRASES), re.IGNORECASE)
+_CHANGED = "|".join(sorted(words.CHANGE_VERBS))
 _OLD = r"(?P<old>(?:the )?[^\s,()]+(?: (?!to |for |in |on |as |and |with |now |last )[^\s,()]+){0,2})"
 # Ways to name the value that no longer holds, each with what is left of the sentence without it.
 _GIVING_UP = [
     (re.compile(pattern, re.IGNORECASE), rest)
     for pattern, rest in (
-        (rf"(\b(?:{'|'.join(sorted(words.CHANGE_VERBS))})\b.{{0,60}}?) from {_OLD}(?= to )", r"\1"),
+        (rf"(\b(?:{_CHANGED})\b.{{0,60}}?) from {_OLD}(?= to )", r"\1"),
         (rf"\b(?:replaced|swapped) {_OLD} (?:with|by|for)\b", "switched to"),
         (rf"^{_OLD} (?:was|were|is|has been|have been) (?:replaced|superseded) (?:with|by)\b", "switched to"),
         (rf"^{_OLD} (?:was|were|is|has been|have been) (?:removed|dropped|retired|gone)$", ""),
         (rf"^(?:we )?(?:have )?(?:moved|migrated|switched) (?:off|away from) {_OLD}$", ""),
-        (rf"^(?:we )?(?:have )?(?:dropped|stopped using|now not use) {_OLD}$", ""),
+        (rf"^(?:we )?(?:have )?(?:dropped|removed|retired|cancell?ed|stopped using|now not use) {_OLD}$", ""),
+        (r"已?从(?P<old>[^从]{1,30}?)(?=迁移到|切换到)", ""),
         (r"^(\S+(?: \S+)?) (?:replaces|replaced|has replaced|supersedes) " + _OLD, r"switched to \1"),
         (rf",? \(?(?:instead of|rather than|replacing|up from|down from|вместо|statt) {_OLD}\)?", ""),
         (rf"(?:, | \(|^)(?:(?:now )?not|(?:it )?was|previously|formerly) {_OLD}(?:\)|$)", ""),
     )
 ]  # fmt: skip
 _GIVING_UP_CUE = re.compile(
-    r"from|repl|swap|supers|remov|drop|retir|gone|off|stop|inst|rath|not|was|ly |вместо|statt"
+    r"from|repl|swap|supers|remov|drop|retir|gone|off|stop|inst|rath|not|was|ly |cancel|从|вместо|statt"
 )
+_NEW_CLAUSE = ("that", "which", "and", "when", "if", "before", "after", "until")
 _ARTICLES = ("the", "a", "an")
+_PERFECT = re.compile(rf"\bha(?:s|ve) (?=(?:been )?(?:{_CHANGED})\b)")
 _NOUN = re.compile(r"(?:ion|ment|er|or|ency|encie|age)s?$")
+_TICKET = re.compile(r"#\d+|(?!sha|aes|rsa|iso|utf|gpt)[a-z]{2,6}-\d{2,5}")
 _REGION = re.compile(r"[a-z]{2,8}-(?:north|south|east|west|central)[a-z]*-?\d")
 _IDENTIFIER = re.compile(r"[\d_./:@+#$~\u30a0-\u30ff]")  # katakana spells foreign names
 _NUMBER = re.compile(r"[$€£~]?v?\d[\d.,:/x-]*\+?")
@@ -137,6 +148,15 @@ class Word:
     preposition: str = ""
     follows: str = ""  # the key of the word just before it
 
+    @property
+    def frame(self) -> tuple[str, str]:
+        return self.verb, self.preposition
+
+    @property
+    def is_setting(self) -> bool:
+        """It is what the subject is, or has been changed to."""
+        return self.verb in ("be", "change") and self.zone == "predicate" and self.preposition in ("", "to")
+
 
 @dataclass(slots=True)
 class Clause:
@@ -144,6 +164,7 @@ class Clause:
     tokens: frozenset[str]
     given_up: frozenset[str]  # keys of the value that it says no longer holds
     past: bool
+    indefinite: bool  # about some thing of a kind, and not the one thing
     keys: frozenset[str] = field(init=False)
     negated: bool = field(init=False)
     announces: bool = field(init=False)  # says that something has changed
@@ -151,7 +172,20 @@ class Clause:
     def __post_init__(self) -> None:
         self.keys = frozenset(word.key for word in self.words)
         self.negated = not self.tokens.isdisjoint(words.NEGATIONS)
-        self.announces = bool(self.given_up or self.tokens & words.NOW or self.tokens & words.CHANGE_VERBS)
+        changed = any("to" in self.tokens or not verb.isascii() for verb in self.tokens & words.CHANGE_VERBS)
+        self.announces = bool(self.given_up or self.tokens & words.NOW or changed)
+
+    @property
+    def is_history(self) -> bool:
+        return self.past and not self.announces
+
+    @property
+    def binding(self) -> bool:
+        return "must" in self.tokens or "should" in self.tokens
+
+    @property
+    def subject(self) -> list[Word]:
+        return [word for word in self.words if word.zone == "subject"]
 
 
 def sentences(text: str) -> list[str]:
@@ -168,11 +202,18 @@ def read(sentence: str) -> Clause:
             if found := pattern.search(text):
                 given_up |= {word.key for word in _place(_TOKEN.findall(found["old"]))[0]}
                 text = pattern.sub(rest, text, count=1)
-    tokens = _TOKEN.findall(text)
-    while len(tokens) > 1 and tokens[0].lower() in words.NOW and tokens[1] in ":,—":
+    tokens = _TOKEN.findall(_PERFECT.sub("", text))
+    if len(tokens) > 1 and tokens[0].lower() in words.LEAD_INS and tokens[1] in ":,—":
         tokens = [*tokens[2:], "now"]
+    # "Port: 80" gives a value, but "Gotcha: Postgres runs in Docker" only labels a sentence.
+    tokens = [t for at, t in enumerate(tokens) if t not in ":—" or not _is_sentence(tokens[at + 1 :])]
     placed, past = _place(tokens)
-    return Clause(placed, frozenset(map(str.lower, tokens)), given_up, past)
+    indefinite = (
+        bool(tokens)
+        and tokens[0].lower() in words.INDEFINITE
+        and not {"limit", "minimum", "must"} & {*tokens}
+    )
+    return Clause(placed, frozenset(map(str.lower, tokens)), given_up, past, indefinite)
 
 
 @lru_cache(maxsize=8192)
@@ -184,6 +225,8 @@ def _look_up(token: str) -> tuple[str, str, str, frozenset[Family], str]:
         return number.replace(",", "").lstrip("v~"), text, kind, frozenset(), ""
     if text in words.PERIODS:
         return f"{words.PERIODS[text]:g} period", text, "period", frozenset(), ""
+    if _TICKET.fullmatch(text):
+        return text, text, "name", frozenset(), "ticket"
     if _REGION.fullmatch(text):
         return text, text, "name", frozenset([Family(frozenset(), frozenset(["region"]), loose=True)]), ""
     head = words.SYNONYMS.get(first := text.partition(" ")[0], first)
@@ -197,12 +240,16 @@ def _is_verb(text: str) -> bool:
     return key_of(text) in VERBS and (text.removesuffix("s") in _VERB_FORMS or not _NOUN.search(text))
 
 
+def _is_sentence(tokens: list[str]) -> bool:
+    return len(tokens) > 4 or any(t in words.COPULAS or _is_verb(t) for t in tokens[1:-1])
+
+
 def _find_verb(lower: list[str]) -> int:
     """Where the subject ends. Many verbs are nouns too, so the surest signs are tried first."""
     for at, token in enumerate(lower):
         if token in words.COPULAS or token in words.AUXILIARIES or token in words.CHANGE_VERBS:
             return at
-        if at and token in ("that", "which", "and", "when", "if") and _is_verb(lower[at - 1]):
+        if token in _NEW_CLAUSE and any(map(_is_verb, lower[1:at])):
             break
     for at, token in enumerate(lower):
         if _is_verb(token) and (
@@ -227,26 +274,27 @@ def _place(tokens: list[str]) -> tuple[list[Word], bool]:
     lower = [token.lower() for token in tokens]
     verb_at = _find_verb(lower)
     placed: list[Word] = []
-    verb = preposition = follows = ""
-    conditional = False
+    verb = preposition = follows = condition = ""
     for at, token in enumerate(tokens):
         text = lower[at]
         if text in words.UNITS and _add_unit(placed, text, lower[max(0, at - 2) : at], follows):
             continue
-        if text in _GRAMMAR and not (token.isupper() and token.isascii() and at and len(token) < 3):
-            if text in words.COPULAS or text in words.CHANGE_VERBS:
-                verb, preposition, conditional = "be" if text in words.COPULAS else "change", "", False
-                if text in words.TOPIC_MARKS:
-                    verb = next((key_of(later) for later in lower[at:] if _is_verb(later)), verb)
-            elif text in words.PREPOSITIONS or text in words.CONDITIONS or text == "of":
-                conditional = text in words.CONDITIONS or (conditional and text == "of")
+        # A phrase such as "for uploads" ends at the next verb or preposition; "when ..." runs to a comma.
+        outlasting = condition if condition in ("when", "whenever", "if", "unless") and text != "," else ""
+        if text in _GRAMMAR and not (at and len(token) < 3 and token.isascii() and token.isupper()):
+            if text in words.TOPIC_MARKS:
+                verb, preposition = next((key_of(t) for t in lower[at:] if _is_verb(t)), "be"), ""
+            elif text in words.COPULAS or text in words.CHANGE_VERBS:
+                verb, preposition, condition = "be" if text in words.COPULAS else "change", "", outlasting
+            elif text in words.PREPOSITIONS or text in words.CONDITIONS:
+                preposition, condition = text, outlasting or (text if text in words.CONDITIONS else "")
+            elif text == "of":
                 preposition = text
-            elif text == "," and at < verb_at:
-                conditional = False
+            elif text == ",":
+                condition = ""
             follows = ""
             continue
-        word = Word(*_look_up(token.lower() if at == 0 and token.istitle() and token.isalpha() else token))
-        word.zone = "condition" if conditional else "predicate" if at >= verb_at else "subject"
+        word = Word(*_look_up(text if at == 0 and token.istitle() and token.isalpha() else token))
         word.verb, word.preposition, word.follows = verb, preposition, follows
         if word.kind == "number" and (follows in keys(words.LABELS) or text[0] == "v") and verb != "be":
             word.qualifies = follows if text[0] != "v" else "version" if at < verb_at else ""
@@ -255,8 +303,8 @@ def _place(tokens: list[str]) -> tuple[list[Word], bool]:
         elif not word.kind and _is_verb(text):
             noun = preposition or (lower[at - 1] in _ARTICLES and verb != "be")
             if at in (0, verb_at) or (at > verb_at and not noun):
-                verb, preposition, conditional = word.key, "", False
-                word.zone = "predicate" if at >= verb_at else "subject"
+                verb, preposition, condition = word.key, "", outlasting
+        word.zone = "condition" if condition else "predicate" if at >= verb_at else "subject"
         placed.append(word)
         follows = word.key
     acted = verb_at < len(lower) and lower[verb_at].endswith("ed") and lower[verb_at] != "need"

@@ -7,7 +7,7 @@ from knowld.errors import Refused
 from knowld.recall.rivals import is_vouched_for, may_override
 from knowld.store import disputes
 from knowld.store.atoms import Store
-from knowld.truth.compare import CORRECTION, RIVAL, UNRELATED, Verdict
+from knowld.truth.contrast import CORRECTION, RIVAL, UNRELATED, Verdict
 from knowld.truth.judge import judge
 from knowld.truth.neighbours import Neighbour
 

@@ -4,7 +4,8 @@ from functools import lru_cache
 
 from knowld.atoms import Atom
 from knowld.truth.claims import MAX_CLAUSE, VERBS, Clause, read, sentences
-from knowld.truth.compare import COMPATIBLE, CORRECTION, RELATED, RIVAL, Verdict, compare, is_setting
+from knowld.truth.compare import compare
+from knowld.truth.contrast import COMPATIBLE, CORRECTION, RELATED, RIVAL, Verdict
 
 MAX_CLAUSES = 6  # of each text, after the sentences that both have are set aside
 
@@ -40,7 +41,7 @@ def judge_texts(old: str, new: str) -> Verdict:
     best = max(map(max, table))
     if best < RIVAL:
         return best
-    if best == RIVAL and table[0][0] < RIVAL and len(dropped) + len(added) > 4:
+    if best == RIVAL and table[0][0] < RIVAL and len(dropped) + len(added) > 3:
         return RELATED  # two long texts have some pair of sentences that looks alike
     if _qualified_apart(olds, news):
         return COMPATIBLE
@@ -73,7 +74,7 @@ def _own_title(atom: Atom) -> str:
 def _with_titles(verdict: Verdict, old: Atom, new: Atom, old_title: Clause, new_title: Clause) -> Verdict:
     """A title can hold the subject that the content leaves out. Alone, it never retires anything."""
     if verdict < RIVAL:
-        heeded = verdict != COMPATIBLE or new_title.announces
+        heeded = not _qualified_apart(*([read(atom.content[:MAX_CLAUSE])] for atom in (old, new)))
         return (
             RIVAL if heeded and compare(old_title, new_title, new_title.given_up) == CORRECTION else verdict
         )
@@ -95,6 +96,7 @@ def _with_titles(verdict: Verdict, old: Atom, new: Atom, old_title: Clause, new_
         named = all(any(w.kind == "name" for w in side) for side in (old_only, new_only))
         about_content = old_title.keys & before and new_title.keys & after
         parallel = len(old_title.words) == len(new_title.words) and len(old_only) == len(new_only) == 1
+        parallel = parallel and (old_only[0] is not old_title.words[-1] or not old_only[0].follows)
         if len(before & after) < 2 or named or parallel or (len(before & after) < 3 and not about_content):
             return RIVAL
     return verdict
@@ -102,7 +104,7 @@ def _with_titles(verdict: Verdict, old: Atom, new: Atom, old_title: Clause, new_
 
 def _qualified_apart(olds: list[Clause], news: list[Clause]) -> bool:
     before, after = (
-        {(w.qualifies, w.key) for clause in side for w in clause.words if w.qualifies and not is_setting(w)}
+        {(w.qualifies, w.key) for clause in side for w in clause.words if w.qualifies and not w.is_setting}
         for side in (olds, news)
     )
     return not {kind for kind, _ in before - after}.isdisjoint(kind for kind, _ in after - before)

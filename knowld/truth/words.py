@@ -36,52 +36,64 @@ PAST = _set("""
     wrote broke bought won lost began spent said told came left felt
 """)
 NOW = _set("""
-    now nowadays henceforth anymore instead actually correction update updated going-forward теперь jetzt
-    nun ahora maintenant désormais agora 现在 現在 今後 이제
+    now nowadays henceforth anymore instead actually теперь jetzt nun ahora maintenant désormais agora 现在
+    現在 今後 이제
 """)
+
+LEAD_INS = _set("correction update updated actually")  # as in "Update: ..."
+INDEFINITE = _set("a an some several many most one")
 
 # Verbs, by how many values they take at once.
 CHANGE_VERBS = _set("""
     moved switched migrated changed raised increased lowered reduced decreased bumped upgraded downgraded
-    renamed extended shortened replaced swapped relocated rescheduled cut 改为 改用 変更 移行 변경 перешли
+    renamed extended shortened replaced swapped relocated rescheduled 迁移到 切换到 改为 改用 変更 移行 변경
+    перешли
 """)
 USE_VERBS = _set("""
     use prefer choose chose adopt pick standardize standardise использовать verwendet verwenden nutzt nutzen
     usa usamos utiliza utilise utilisons dùng 使用 使う 利用 采用 採用 사용
 """)
 LIGHT_VERBS = USE_VERBS | _set("run go goes set happen occur stay done get come chạy läuft работает")
-PLACE_VERBS = _set("""
-    store live locate written keep kept persist reside own led хранятся gespeichert 存储 保存
+PLACE_VERBS = _set("store live locate written keep persist reside born die")
+AGENT_VERBS = _set("""
+    serve handle manage evaluate format install process render provide power own led host apply applied
+    embed
 """)
-ONE_VERBS = PLACE_VERBS | _set("""
-    host serve handle manage deploy evaluate format install process render provide power schedule route pin
-    listen base default lead assign born die
-""")
+# These take just one value, after these prepositions.
+ONE_AFTER = (
+    (PLACE_VERBS, ("in", "under", "at")),
+    (AGENT_VERBS, ("by", "with", "via", "through")),
+    (_set("host base store live"), ("on", "in", "at")),
+    (_set("deploy pin default belong"), ("to",)),
+    (_set("serve"), ("from",)),
+    (_set("хранятся gespeichert"), ("в", "in")),
+)
+ONE_VERBS = frozenset[str]().union(*(verbs for verbs, _ in ONE_AFTER))
 # These take one value of a kind, but several kinds: built with Vite, and built with React.
 KIND_VERBS = LIGHT_VERBS | _set("""
     build built bundle compile send sent log track hash sign encrypt compress lint queue cache back ship
     publish push report collect generate provision define authenticate style index expire last retry cap
     limit time start end take target point deliver monitor upload encode serialize talk отправляются hold
-    cost indent timeout
+    cost indent timeout listen route schedule assign lead check validate procesan 存储 保存
 """)
 MANY_VERBS = _set("""
     support depend include contain accept allow like love enjoy know call import export expose emit return
     respond throw raise require need has have had offer integrate connect read write consume produce
     subscribe cover tested affect block trigger cause available compatible ignore exclude skip add fix visit
     attend member part example fan contributor maintainer reviewer review approve notify access fail break
-    check validate ban forbid prohibit deprecate mention link sync mirror replicate поддерживает зависит
-    unterstützt soporta admite suporta supporte hỗ 支持 依赖 対応 サポート 依存 지원
+    ban forbid prohibit deprecate mention link speak sync mirror replicate поддерживает зависит unterstützt
+    soporta admite suporta supporte hỗ 支持 依赖 対応 サポート 依存 지원
 """)
 NEED_VERBS = _set("require need depend")
 
 # Nouns that name a setting, which has one value.
 ATTRIBUTES = _set("""
-    default primary owner lead manager head chair contact captain version port branch level mode format name
-    region zone timezone url endpoint host hostname domain address path directory folder file bucket command
-    tool framework library provider vendor backend engine database language runtime algorithm strategy
-    policy size length width limit count threshold timeout target deadline date channel prefix image license
-    licence model platform queue broker store capital ceo cto maximum minimum concurrency ttl interval rate
-    порт puerto porta cổng 端口 ポート 포트 версия versión 版本 バージョン
+    default primary owner lead manager head chair contact captain edition version port branch level mode
+    format name region zone timezone url endpoint host hostname domain address path directory folder file
+    bucket command tool framework library provider vendor backend engine database language runtime algorithm
+    strategy policy size length width limit count threshold timeout target deadline date channel prefix
+    image license licence model platform queue broker store capital ceo cto maximum minimum concurrency ttl
+    interval rate порт puerto porta cổng 端口 ポート 포트 версия versión 版本 バージョン
 """)
 ROLES = _set("own owner lead manager head chair contact captain default primary ceo cto on-call")
 # A number after one of these says which one, not how much.
@@ -190,11 +202,12 @@ FAMILIES = (
     "type check checker: mypy pyright pyre ty",
     "bundle bundler build tool: webpack vite rollup esbuild parcel turbopack rspack",
     "build tool system: maven gradle bazel cmake meson sbt",
-    "framework ui: react vue angular svelte solid ember preact",
+    "framework ui: react vue angular svelte ember preact",
     "framework: django flask fastapi rails express fastify koa nestjs laravel",
     "orm: prisma drizzle typeorm sequelize knex sqlalchemy peewee",
     "documentation generator: sphinx mkdocs docusaurus vitepress hugo jekyll",
     "editor: vim neovim emacs helix vscode zed",
+    "schema migration: flyway liquibase alembic",
     "state management: redux zustand mobx jotai recoil",
     "http client: axios ky httpx aiohttp",
     "date library: moment moment.js dayjs luxon date-fns",
@@ -210,8 +223,9 @@ FAMILIES = (
     "monitor: datadog prometheus grafana honeycomb splunk loki cloudwatch",
     "error track: sentry rollbar bugsnag honeybadger",
     "page alert: pagerduty opsgenie",
-    "payment provider: stripe adyen braintree paddle mollie",
+    "payment provider: stripe adyen paypal braintree paddle mollie",
     "email provider: sendgrid ses mailgun postmark resend mandrill",
+    "sms provider: twilio vonage messagebird sinch",
     "auth authentication provider: auth0 okta keycloak cognito clerk",
     "flag provider: launchdarkly unleash flagsmith statsig",
     "issue tracker: jira linear asana trello youtrack",
@@ -223,8 +237,9 @@ FAMILIES = (
     "case: camelcase snake_case kebab-case pascalcase",
     "branch: main master trunk develop",
     "level: debug info warn",
-    "status: blocked unblocked done complete completed finished pending paused cancelled in-progress",
+    "status: blocked unblocked done complete completed finished pending paused in-progress underway",
     ": enabled disabled",
+    ": open closed",
     ": true false",
     ": allowed forbidden prohibited banned",
     ": required optional mandatory",

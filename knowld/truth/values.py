@@ -1,0 +1,125 @@
+"""Two clauses give one subject different values. Can it have both?"""
+
+from itertools import pairwise
+
+from knowld.truth import words
+from knowld.truth.claims import VERBS, Clause, Word, keys
+from knowld.truth.contrast import COMPATIBLE, CORRECTION, RELATED, RIVAL, Contrast, Verdict
+
+_MANY, _USE = keys(words.MANY_VERBS), keys(words.USE_VERBS)
+_TAKES_ONE = {
+    (verb, preposition) for verbs, after in words.ONE_AFTER for verb in keys(verbs) for preposition in after
+}
+
+
+def weigh_values(pair: Contrast) -> Verdict:
+    old, new, gone, come = pair.old, pair.new, pair.gone.values, pair.come.values
+    a, b = gone[0], come[0]
+    if not new.announces:
+        if _is_event(old, a):
+            return COMPATIBLE
+        measured_twice = a.kind != "name" and old.past and new.past
+        if measured_twice or ("there" in old.tokens and a.preposition):
+            return RELATED
+    if a.kind != b.kind:
+        return RIVAL if pair.families or a.frame == b.frame != ("", "") else RELATED
+    verdict = _weigh_names(pair, a, b) if a.kind == "name" else _weigh_amounts(pair, a, b)
+    with_arguments = a.families and all(w.follows for w in gone[1:] + come[1:])
+    scattered = any(w.follows != before.key for side in (gone, come) for before, w in pairwise(side))
+    if with_arguments or not scattered or (new.announces and len(gone) <= len(come)):
+        return verdict
+    # Several things changed at once. If the last says where, each place has a value of its own.
+    placed = all(w.kind == "name" and w.preposition in ("in", "on", "at") for w in (gone[-1], come[-1]))
+    return min(verdict, RELATED if placed and gone[-1].preposition != a.preposition else RIVAL)
+
+
+def weigh_wording(pair: Contrast) -> Verdict:
+    """The values are ordinary words, which seldom exclude each other."""
+    old, new, a, b = pair.old, pair.new, pair.gone.predicate[0], pair.come.predicate[0]
+    if a.frame != b.frame or (a.key in VERBS and not a.preposition):
+        return RELATED
+    if old.negated or a.verb in _MANY or _is_event(old, a):
+        return COMPATIBLE
+    if a.is_setting:
+        if any(w.text.endswith(("ed", "ing", "ble")) for w in (a, b)):  # a quality, of which there are many
+            return RELATED
+        caseless = a.text == a.text.upper()  # so it may be a name
+        return max(
+            (RELATED, RIVAL, CORRECTION)[_names_setting(old) + new.announces], RIVAL if caseless else RELATED
+        )
+    same_head = a.verb in _USE and old.words[-1].key == new.words[-1].key  # offset or cursor pagination
+    if new.announces and (same_head or a.frame in _TAKES_ONE) and "and" not in old.tokens:
+        return CORRECTION
+    alike = len(pair.shared) >= max(2, len(pair.gone.plain), len(pair.come.plain))
+    return RIVAL if same_head or (alike and (a.preposition or new.announces)) else RELATED
+
+
+def _weigh_amounts(pair: Contrast, a: Word, b: Word) -> Verdict:
+    old, new, prepositions = pair.old, pair.new, {a.preposition, b.preposition}
+    if len(prepositions) > 1 and (b.preposition == "by" or not prepositions & {"", "to", "of"}):
+        return CORRECTION if a.kind == "period" else RIVAL
+    if a.kind != "number":
+        return RIVAL if old.negated and a.kind == "clock" else CORRECTION
+    # Without a unit it may count something, or only name it: 4 workers, but port 80.
+    is_version = any(w.key == a.follows and w.kind == "name" for w in old.words)
+    counts = not is_version and (
+        a.preposition == "of" or any(w.follows == a.key and not w.kind for w in old.words)
+    )
+    if a.verb in _MANY and a.verb not in keys(words.NEED_VERBS) and "limit" not in old.keys:
+        if not counts or a.verb in ("return", "respond"):
+            return RIVAL if new.announces and any(w.zone == "condition" for w in old.words) else COMPATIBLE
+    elif old.negated and not counts:
+        return COMPATIBLE
+    is_set = (
+        a.is_setting
+        or a.follows in keys(words.ATTRIBUTES)
+        or (not a.follows and a.preposition in ("at", "to"))
+    )
+    is_date = a.key.count("-") == 2 and a.verb in ("start", "end", "expir")
+    return CORRECTION if counts or is_set or is_date or (is_version and a.verb) or new.announces else RIVAL
+
+
+def _weigh_names(pair: Contrast, a: Word, b: Word) -> Verdict:
+    old, new, families = pair.old, pair.new, pair.families
+    verb = a.verb or next((w.key for w in old.words if w.key in VERBS and not w.kind), "")
+    optional = old.tokens & {"can", "may"} and not new.given_up
+    if optional or old.negated or {verb, b.verb} & _MANY or (verb in _USE and a.preposition in ("by", "in")):
+        return COMPATIBLE
+    opposite_ends = a.preposition != b.preposition and "from" in (a.preposition, b.preposition)
+    if opposite_ends or ("change", "") in (a.frame, b.frame):  # what was moved, and not where to
+        return RELATED
+    unlike = not families and all(any(w.families for w in side.values) for side in (pair.gone, pair.come))
+    if a.is_setting and b.is_setting:
+        if "that" in old.tokens and not _names_setting(old):  # the catch is that Postgres locks the table
+            return RELATED
+        return CORRECTION if families or _names_setting(old) else RELATED if unlike else RIVAL
+    loose = any(family.loose for family in families)
+    takes_one = (verb, a.preposition) in _TAKES_ONE and (a.preposition == b.preposition or b.is_setting)
+    if takes_one and (verb in keys(words.PLACE_VERBS) or not (unlike or loose)):
+        return CORRECTION
+    purposed = verb in _USE and old.tokens & {"for", "as"}
+    if not (families or new.announces or (pair.topic and a.frame == b.frame)):
+        return RELATED
+    if unlike:
+        return RIVAL if takes_one or purposed else COMPATIBLE
+    # A verb's direct object is one of many: CI runs ESLint, and runs Prettier.
+    governed = all(w.preposition or w.verb in ("be", "") or w.verb in _USE for w in (a, b))
+    if pair.topic and families and governed and (new.announces or (verb and not loose)):
+        return CORRECTION
+    if pair.topic and new.announces and (purposed or (verb and b.preposition)):
+        return CORRECTION
+    return RIVAL if governed or families or new.announces else RELATED
+
+
+def _is_event(clause: Clause, value: Word) -> bool:
+    happened = clause.is_history and clause.tokens.isdisjoint(("was", "were"))
+    return happened and value.frame not in _TAKES_ONE
+
+
+def _names_setting(clause: Clause) -> bool:
+    """Its subject is one property of something: "the log level", "the capital of France", "SameSite=Lax"."""
+    if clause.tokens & {"a", "an"}:
+        return False
+    singular = "the" in clause.tokens and "are" not in clause.tokens
+    named = (w.key in keys(words.ATTRIBUTES) or (singular and w.preposition == "of") for w in clause.subject)
+    return "=" in clause.tokens or any(named)
