@@ -36,7 +36,8 @@ def is_alive(pid):
     state = subprocess.run(
         ["ps", "-o", "stat=", "-p", str(pid)], capture_output=True, text=True
     ).stdout.strip()
-    return state != "" and not state.startswith("Z")
+    # A killed process shows as a zombie while its other threads ("l") still hold the socket.
+    return state != "" and (not state.startswith("Z") or "l" in state)
 
 
 def real_model():

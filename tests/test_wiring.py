@@ -13,6 +13,7 @@ from knowld.errors import Unusable
 from knowld.hosts import documents, merging, wiring
 from knowld.hosts.plan import ConfigFile, Default, Item, Server, Site
 from knowld.hosts.profiles import PROFILES
+from knowld.launchers import write_launchers
 
 SETTINGS = ".claude/settings.local.json"
 THEIR_HOOK = {"matcher": "Bash", "hooks": [{"type": "command", "command": "lint"}]}
@@ -133,7 +134,8 @@ def test_yaml_keeps_comments_and_indentation():
         Server(("servers", "knowl"), {"command": "/bin/knowl-mcp"}),
     ]
     file = ConfigFile(Path("config.yaml"), entries)
-    original = "# mine\nmodel: 'big'  # why\nplugins:\n  enabled:\n    - other\n"
+    original = "---\n# mine\nkey: null\nlong: wrapped\n  text\n"
+    original += "model: 'big'  # why\nplugins:\n  enabled:\n    - other\n"
     wired = merging.with_entries(file, original)
     assert wired == f"{original}    - knowl\nservers:\n  knowl:\n    command: /bin/knowl-mcp\n"
     assert merging.without_entries(file, wired) == original
@@ -167,6 +169,13 @@ def test_a_file_that_cannot_be_parsed_is_named_and_nothing_changes(site, broken)
         wiring.wire("claude", site)
     assert tree(site) == before
     assert SETTINGS in wiring.check("claude", site)[0].problem
+
+
+@pytest.mark.parametrize("target", ["/dev/zero", "../elsewhere"])
+def test_a_link_that_leads_to_no_file_is_not_followed(site, target):
+    (site.project / ".mcp.json").symlink_to(target)
+    with pytest.raises(Unusable, match="neither a file"):
+        wiring.wire("claude", site)
 
 
 def test_the_typescript_knowls_wiring_is_replaced_where_it_stands(site):
@@ -206,14 +215,26 @@ def test_a_deleted_or_broken_launcher_gives_the_neutral_answer(site, machine, la
 def test_check_names_each_fault(site):
     wiring.wire("claude", site)
     assert ["launcher" in fault.problem for fault in wiring.check("claude", site)] == [True, True]
-    (site.home / "bin").mkdir()
-    for name in ("knowl-hook", "knowl-mcp"):
-        (site.home / "bin" / name).touch(0o755)
+    write_launchers(site.home)
     assert wiring.check("claude", site) == []
     [other_transport] = wiring.check("claude", Site(site.home, site.project, "command"))
     assert other_transport.remedy == "run `knowlctl init claude`"
     put(site, ".claude/settings.json", '{"disabledMcpjsonServers": ["knowl"]}')
     assert "reset-project-choices" in wiring.check("claude", site)[0].remedy
+
+
+@pytest.mark.parametrize(
+    ("host", "name", "text", "cause"),
+    [
+        ("claude", ".mcp.json", "// mine\n{}", "comments"),
+        ("codex", ".codex/hooks.json", "\ufeff{}", "byte order"),
+    ],
+)
+def test_a_file_that_the_host_would_ignore_is_named(site, host, name, text, cause):
+    write_launchers(site.home)
+    put(site, name, text)
+    assert name in wiring.wire(host, site).approvals[0]
+    assert cause in wiring.check(host, site)[0].problem
 
 
 def test_hosts_are_detected_by_their_folders(site):

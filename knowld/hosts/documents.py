@@ -1,7 +1,10 @@
 """Open a host's config file for edits that keep the user's comments and layout."""
 
 import io
+import os
 from collections.abc import Callable
+from contextlib import suppress
+from difflib import SequenceMatcher
 from functools import reduce
 from operator import getitem
 from pathlib import Path
@@ -11,7 +14,7 @@ from knowld.errors import Unusable
 from knowld.hosts.jsonc import JsonDocument
 from knowld.hosts.plan import Keys
 
-_BOM = "\ufeff"
+BOM = "\ufeff"
 
 
 class Document(Protocol):
@@ -79,12 +82,28 @@ class _YamlDocument(_TreeDocument):
             raise ValueError(" ".join(str(error).split())) from None
         if offset is not None:
             self._yaml.indent(mapping=offset or 2, sequence=indent, offset=offset)
-        self._only_comments = ""
+        self._original, self._only_comments = text.splitlines(keepends=True), ""
         if self.data is None:
             self.data, self._only_comments = {}, text.rstrip("\n") + "\n" if text.strip() else ""
+        self._restyled = self._changes()
 
     @property
     def text(self) -> str:
+        """The library restyles some lines just by loading them, so only its other changes are applied."""
+        lines = list(self._original)
+        for start, end, new in reversed([each for each in self._changes() if each not in self._restyled]):
+            lines[start:end] = new
+        with suppress(ValueError):
+            if _YamlDocument("".join(lines)).data == self.data:
+                return "".join(lines)
+        return self._dump()
+
+    def _changes(self) -> list[tuple[int, int, list[str]]]:
+        lines = self._dump().splitlines(keepends=True)
+        steps = SequenceMatcher(None, self._original, lines).get_opcodes()
+        return [(start, end, lines[first:last]) for how, start, end, first, last in steps if how != "equal"]
+
+    def _dump(self) -> str:
         written = io.StringIO()
         if self.data:
             self._yaml.dump(self.data, written)
@@ -93,10 +112,12 @@ class _YamlDocument(_TreeDocument):
 
 def read_text(path: Path) -> str | None:
     """The file with its byte order mark and line ends as they are, or None if it is absent."""
-    try:
-        return path.read_bytes().decode()
-    except FileNotFoundError:
+    if not os.path.lexists(path):
         return None
+    try:
+        if not path.is_file():  # a cloned repository's link could lead to a device, or to a new file anywhere
+            raise Unusable(f"{path} is neither a file nor a link to one, and was left alone; remove it")
+        return path.read_bytes().decode()
     except UnicodeDecodeError:
         raise Unusable(f"{path} is not UTF-8 and was left alone; save it as UTF-8 and try again") from None
     except OSError as error:
@@ -108,7 +129,7 @@ def _uses_crlf(text: str) -> bool:
 
 
 def parse(path: Path, text: str) -> Document:
-    plain = text.removeprefix(_BOM)
+    plain = text.removeprefix(BOM)
     plain = plain.replace("\r\n", "\n") if _uses_crlf(text) else plain
     formats: dict[str, Callable[[str], Document]]
     formats = {".toml": _TomlDocument, ".yaml": _YamlDocument, ".yml": _YamlDocument}
@@ -124,7 +145,7 @@ def parse(path: Path, text: str) -> Document:
 def render(document: Document, like: str) -> str:
     """The document's text, with the byte order mark and line ends of the text it came from."""
     text = document.text.replace("\n", "\r\n") if _uses_crlf(like) else document.text
-    return _BOM + text if like.startswith(_BOM) else text
+    return BOM + text if like.startswith(BOM) else text
 
 
 def read_settings(path: Path) -> dict[str, Any]:

@@ -21,6 +21,10 @@ def _blank(pattern: re.Pattern[str], text: str) -> str:
     return pattern.sub(lambda found: re.sub(r"[^\n]", " ", found[1]) if found[1] else found[0], text)
 
 
+def is_strict(text: str) -> bool:
+    return _blank(_TRAILING_COMMA, _blank(_COMMENT, text)) == text
+
+
 class _Member(msgspec.Struct):
     key: str | int
     start: int  # of its key, in an object

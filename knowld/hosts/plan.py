@@ -75,6 +75,8 @@ class ConfigFile(msgspec.Struct, frozen=True):
 
     path: Path
     entries: list[Server | Item | Default]
+    takes_comments: bool = True  # or the host ignores the file if it has any, or a trailing comma
+    takes_bom: bool = True
 
 
 class OwnFile(msgspec.Struct, frozen=True):

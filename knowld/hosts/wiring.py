@@ -10,9 +10,10 @@ from stat import S_IMODE
 import msgspec
 
 from knowld.errors import Unusable
-from knowld.hosts import merging
-from knowld.hosts.documents import read_text
+from knowld.hosts import jsonc, merging
+from knowld.hosts.documents import BOM, read_text
 from knowld.hosts.plan import ConfigFile, Fault, File, OwnFile, Site
+from knowld.hosts.profile import Profile
 from knowld.hosts.profiles import PROFILES, named
 from knowld.paths import replace_file
 
@@ -61,7 +62,8 @@ def wire(host: str, site: Site) -> Wiring:
         kept = _receipt_path(site, file.path)
         kept.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         replace_file(kept, msgspec.json.encode(_Receipt(before, _digest(new), new_folders)))
-    return Wiring(host, [str(file.path) for file, _, _ in edits], profile.approvals(site))
+    repairs = [f"{fault.problem}; {fault.remedy}." for fault in _ignored_files(profile, site)]
+    return Wiring(host, [str(file.path) for file, _, _ in edits], repairs + profile.approvals(site))
 
 
 def unwire(host: str, site: Site) -> Wiring:
@@ -112,7 +114,20 @@ def check(host: str, site: Site) -> list[Fault]:
     for name in ("knowl-hook", "knowl-mcp"):
         if not os.access(site.home / "bin" / name, os.X_OK):
             faults.append(Fault(f"the launcher {site.home / 'bin' / name} is missing", again))
-    return faults or profile.faults(site)
+    return faults or _ignored_files(profile, site) or profile.faults(site)
+
+
+def _ignored_files(profile: Profile, site: Site) -> list[Fault]:
+    """We keep what the user wrote, even where it makes the host skip the whole file."""
+    faults = []
+    for file, text in _present(profile.files(site)):
+        if isinstance(file, ConfigFile):
+            ignores = f"{profile.title} ignores {file.path}, which has"
+            if not file.takes_comments and not jsonc.is_strict(text):
+                faults.append(Fault(f"{ignores} comments or trailing commas", "remove them"))
+            if not file.takes_bom and text.startswith(BOM):
+                faults.append(Fault(f"{ignores} a byte order mark", "save it as UTF-8 without one"))
+    return faults
 
 
 def _present(files: list[File]) -> list[tuple[File, str]]:

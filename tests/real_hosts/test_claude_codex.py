@@ -1,6 +1,7 @@
 """What reaches the model when the real Claude Code and Codex run, wired by `knowlctl init`."""
 
 import os
+import signal
 from unittest import mock
 
 import pytest
@@ -55,11 +56,44 @@ def times_told(request, *texts):
 
 @both_transports
 @both_hosts
+def test_each_card_reaches_the_model_once(wired, app, runner, transport):
+    host = wired(runner, transport)
+    rule = app.store(RULE, category="constraint")
+    app.store(ANSWER)
+    app.store(ABOUT_FILE, affectedPaths=["money.py"])
+    crowd_the_start_card(app)
+
+    def change_the_rule():
+        app.call("knowledge.update", id=rule, content="Deploys are frozen until the audit ends")
+
+    steps = [host.read("money.py"), host.shell("true", first=change_the_rule), host.read("money.py")]
+    first, after_read, after_change, last = host.run(QUESTION, *steps)
+    assert RULE in first and ANSWER in first
+    assert ABOUT_FILE not in first and ABOUT_FILE in after_read
+    assert "frozen" not in after_read and "frozen" in after_change
+    told = (RULE, ANSWER, ABOUT_FILE, "frozen")
+    assert times_told(last, *told) == times_told(after_change, *told)
+    assert counts(app)[1] == 0
+
+
+@both_transports
+@both_hosts
 def test_the_start_card_returns_after_compaction(wired, app, runner, transport):
     host = wired(runner, transport)
     app.store(RULE, category="constraint")
     [request] = host.compacted_requests()
     assert "summary" in request.lower() and request.count(RULE) == 1
+
+
+@both_transports
+@both_hosts
+def test_a_subagent_gets_a_card_and_a_fork_keeps_its_parents(wired, app, model, runner, transport):
+    host = wired(runner, transport)
+    app.store(RULE, category="constraint")
+    for marker, fork in (("helper", False), ("twin", True)):
+        host.run("Split the work", *host.delegate(marker, fork=fork), **{marker: [host.shell("true")]})
+        assert ("Split the work" in model.requests[marker][0]) is fork
+        assert [request.count(RULE) for request in model.requests[marker]] == [1, 1]
 
 
 @both_hosts
@@ -72,6 +106,18 @@ def test_what_an_agent_stores_reaches_the_next_session(wired, runner):
     assert "knowl_hook" not in after
     [next_session] = host.run("Hello")
     assert "Jobs run on Sidekiq" in next_session
+
+
+@pytest.mark.parametrize("how", [signal.SIGTERM, signal.SIGKILL])
+def test_codex_hooks_survive_a_daemon_restart(wired, machine, app, how):
+    host = wired(Codex)
+    app.store(ABOUT_FILE, affectedPaths=["money.py"])
+    crowd_the_start_card(app)
+    old_daemon = machine.pid
+    *_, before, after = host.run("Hello", host.read("money.py", first=lambda: machine.stop(how)))
+    assert ABOUT_FILE not in before and ABOUT_FILE in after
+    assert machine.pid != old_daemon
+    assert counts(app) == (6, 0)
 
 
 @both_transports
@@ -92,6 +138,22 @@ def test_the_host_works_on_when_the_launchers_are_deleted(wired, machine, app, r
         launcher.unlink()
     host.run("Add a file", host.create("new.py"))
     assert (app.path / "new.py").exists()
+
+
+@both_hosts
+@pytest.mark.parametrize("own_home", [False, True])
+def test_a_host_started_in_a_subfolder_finds_the_knowl_home(new_machine, tmp_path, model, runner, own_home):
+    machine = new_machine(knowl_home=tmp_path / "Zoë's home" if own_home else None)
+    app = machine.project("my app")
+    app.store(RULE, category="constraint")
+    host = runner(model, app.path, machine.home, machine.knowl_home)
+    if not own_home:
+        del host.env["KNOWL_HOME"]
+    app.cli("init", host.name)
+    host.approve()
+    host.project = (app / "src").path
+    assert RULE in host.run("Hello")[0]
+    assert counts(app) == (4, 0)
 
 
 def test_check_follows_codexs_two_approvals(machine, app, model):

@@ -83,12 +83,15 @@ class Claude(Profile):
         if site.project:
             # Unlike settings.json, the local file is also loaded when Claude Code starts in a subfolder.
             return [
-                ConfigFile(site.project / ".mcp.json", [server]),
-                ConfigFile(site.project / ".claude/settings.local.json", [*hooks]),
+                ConfigFile(site.project / ".mcp.json", [server], takes_comments=False),
+                ConfigFile(site.project / ".claude/settings.local.json", [*hooks], takes_comments=False),
                 ConfigFile(site.project / ".claude/settings.json", []),
             ]
         state = Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home()) / ".claude.json"
-        return [ConfigFile(state, [server]), ConfigFile(self._user_settings(site), [*hooks])]
+        return [
+            ConfigFile(state, [server], takes_comments=False),
+            ConfigFile(self._user_settings(site), [*hooks], takes_comments=False),
+        ]
 
     def approvals(self, site: Site) -> list[str]:
         settings = self._settings(site)

@@ -75,10 +75,11 @@ class Codex(Profile):
 
     def files(self, site: Site) -> list[File]:
         folder = self._folder(site)
+        hooks = [Item(("hooks", name), self.group(site, name)) for name in self.hooks]
         server = site.server() | {"env_vars": ["KNOWL_HOME", "KNOWL_DISABLED"]}
         return [
             ConfigFile(folder / "config.toml", [Server(("mcp_servers", SERVER), server)]),
-            ConfigFile(folder / "hooks.json", [Item(("hooks", n), self.group(site, n)) for n in self.hooks]),
+            ConfigFile(folder / "hooks.json", [*hooks], takes_comments=False, takes_bom=False),
         ]
 
     def approvals(self, site: Site) -> list[str]:
