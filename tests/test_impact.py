@@ -5,6 +5,8 @@ import os
 import sqlite3
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from tests.agent import Agent
 from tests.harness import ToolError
@@ -163,6 +165,27 @@ def test_an_agent_is_never_locked_out(project, agent):
     assert agent.shell("sed -i s/name/title/ lib.py") is None
 
 
+@settings(max_examples=25)
+@given(steps=st.lists(st.sampled_from(["read", "cat", "edit", "other edit", "touch"]), max_size=10))
+def test_a_write_is_refused_exactly_when_another_changed_what_was_read(project, agent, steps):
+    agent, file = Agent(project, mcp=agent.mcp), project.path / "lib.py"
+    save(project, text=LIB)
+    known = stale = False
+    for number, step in enumerate(steps):
+        if step in ("read", "cat"):
+            agent.read("lib.py") if step == "read" else agent.shell("cat lib.py")
+            known, stale = True, False
+        elif step == "edit":
+            assert bool(agent.edit("lib.py", "item.cost", "item.cost + 1")) == stale
+            assert agent.edit("lib.py", "item.cost", "item.cost + 2") is None
+            stale = False
+        elif step == "other edit":
+            file.write_text(f"{file.read_text()}x = {number}\n")
+            stale = known
+        else:
+            file.touch()
+
+
 def test_a_session_is_told_once_and_only_of_others_changes(project, agent):
     agent.read("lib.py")
     agent.edit("lib.py", "name", "title")
@@ -174,6 +197,13 @@ def test_a_session_is_told_once_and_only_of_others_changes(project, agent):
     agent.shell("ruff format")
     assert agent.news().count("was `def price(item)`, now `def price(item, tax)`") == 1
     save(project, text=NEW_LIB + "# saved again\n")
+    assert agent.news() == ""
+
+
+def test_removing_a_directory_is_the_sessions_own_edit(project, agent):
+    save(project / "src")
+    agent.read("src/lib.py")
+    agent.shell("rm -r src")
     assert agent.news() == ""
 
 
@@ -328,7 +358,9 @@ def test_a_dismissed_finding_stops_nothing(project, agent):
         agent.mcp.call("knowl_impact", resolve={"id": finding["id"], "resolution": "fixed"})
     assert "no finding" in project.machine.project().fails("impact", "resolve", finding["id"], "dismissed")
     project.cli("impact", "resolve", finding["id"], "dismissed")
-    assert agent.edit("lib.py", "name", "title") is None
+    assert agent.edit("app.py", "pass", "price(1)") is None
+    save(project, text=NEW_LIB + "# another change")
+    assert agent.edit("lib.py", "name", "title")
 
 
 def test_the_tool_is_cheap_to_list(agent):

@@ -20,6 +20,15 @@ _ALIAS = re.compile(r"\b(\w++) as (\w+)")
 _CONSTRUCTORS = {"__init__", "__new__", "constructor"}
 _FOLDER_MODULES = {"__init__", "index", "mod"}
 
+_AFTER_KEYWORD = re.compile(rb"(?:def|class|fn|func|struct|macro_rules!|\)) (\w+)")
+_BEFORE_BRACKET = re.compile(rb"(?<![\w$])([\w$]++)(?= ?[(=<{:]| extends)")
+
+
+def likely_names(path: str, source: bytes) -> frozenset[str]:
+    """The callable names that a file defines, and some more, at a fraction of the cost of parsing it."""
+    pattern = _BEFORE_BRACKET if family_of(path) in ("javascript", "java") else _AFTER_KEYWORD
+    return frozenset(map(bytes.decode, pattern.findall(source)))
+
 
 class Edit:
     """Text about to go into a source file."""

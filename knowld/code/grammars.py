@@ -3,6 +3,7 @@
 import functools
 import importlib
 import os
+import time
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -21,6 +22,9 @@ _BY_SUFFIX = {
     }.items()
     for suffix in suffixes.split()
 }
+_CHUNK = 4_096
+_SPARE_SECONDS = 0.05
+_SECONDS_PER_BYTE = 1e-6  # several times what real code takes
 LANGUAGES = "Python, JavaScript, TypeScript, Go, Rust and Java"
 
 
@@ -43,10 +47,24 @@ def _language(grammar: str) -> "Language":
     return Language(importlib.import_module(f"tree_sitter_{grammar}").language())
 
 
-def parse(grammar: str, source: bytes) -> "Node":
+def parse(grammar: str, source: bytes) -> "Node | None":
+    """None for text so far from the language that recovering from its errors would take seconds."""
     from tree_sitter import Parser
 
-    return Parser(_language(grammar)).parse(source).root_node
+    parser = Parser(_language(grammar))
+    if len(source) <= _CHUNK:
+        return parser.parse(source).root_node
+    start, gave_up = time.thread_time(), False
+
+    def chunk(offset: int, _point: object) -> bytes:
+        """Coming back to Python for each chunk also lets other threads run."""
+        nonlocal gave_up
+        gave_up |= time.thread_time() - start > _SPARE_SECONDS + offset * _SECONDS_PER_BYTE
+        return b"" if gave_up else source[offset : offset + _CHUNK]
+
+    tree = parser.parse(chunk)
+    # The second pass reuses every node, and gives a tree whose text is quick to get.
+    return None if gave_up else parser.parse(source, tree).root_node
 
 
 def text_of(node: "Node | None") -> str:

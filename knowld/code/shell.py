@@ -48,8 +48,7 @@ class _Walk:
         self.found = Effects()
 
     def script(self, text: str, *, shown: bool, depth: int) -> None:
-        if len(text) <= MAX_COMMAND:
-            root = parse("bash", text.encode(errors="replace"))
+        if len(text) <= MAX_COMMAND and (root := parse("bash", text.encode(errors="replace"))):
             self._statement(root, shown and not root.has_error, depth, [])
 
     def _statement(self, node: "Node", shown: bool, depth: int, redirects: list["Node"]) -> None:

@@ -10,6 +10,7 @@ import msgspec
 from knowld.atoms import shorten
 from knowld.code.grammars import grammar_of, parse, text_of
 from knowld.code.tokens import COMMENTS, digest, tokens
+from knowld.screen import find_secret
 
 if TYPE_CHECKING:
     from tree_sitter import Node
@@ -65,6 +66,7 @@ _GROUPS = {
 }
 _FUNCTION_VALUES = {"arrow_function", "function_expression", "generator_function", "lambda"}
 _NOT_SIGNATURE = {*COMMENTS, "decorator", "annotation", "marker_annotation", "line_continuation"}
+_LITERAL = re.compile(r"""(["']).*?\1""")
 _NAME = re.compile(r"(?:(?:module\.)?exports\.)?([#$\w]+)")
 
 
@@ -104,11 +106,13 @@ def can_outline(path: str, source: bytes) -> bool:
 
 
 def outline(path: str, source: bytes | None) -> Outline | None:
-    """None for another language, and for a binary or huge file."""
+    """None for another language, and for a binary, huge or unparsable file."""
     grammar = grammar_of(path)
     if not grammar or source is None or not can_outline(path, source):
         return None
     root = parse(grammar, source.removeprefix(codecs.BOM_UTF8))
+    if root is None:
+        return None
     symbols: list[Symbol] = []
     hashed: dict[int, str] = {}
     comments: list[str] = []
@@ -219,4 +223,6 @@ def _signature(header: list["Node"]) -> str:
         text += " " * (node.start_byte > end) + ('"…"' if is_string and len(word) > _MAX_LITERAL else word)
         end = node.end_byte
     text = re.sub(r"(?<=[(\[]) |,? (?=[)\]])", "", " ".join(text.split()))
+    if _LITERAL.search(text) and find_secret(text):
+        text = _LITERAL.sub('"…"', text)
     return shorten(text.removesuffix("=>").rstrip(" :;={"), _MAX_SIGNATURE)

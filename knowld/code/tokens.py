@@ -50,6 +50,9 @@ def tokens(nodes: list["Node"], hashed: Mapping[int, str], comments: list[str]) 
             yield hashed[node.id]
         elif kind == "string":
             yield _string(node)
+        elif kind == "concatenated_string":
+            parts = [_string(part).partition('"') for part in node.children if part.type == "string"]
+            yield max((part[0] for part in parts), default="") + '"' + "".join(part[2] for part in parts)
         elif kind == "type":  # a Python annotation, which parses differently in parentheses
             yield re.sub(r"""[\s(),'"]|#.*""", "", text_of(node))
         elif kind == "jsx_text":
@@ -61,14 +64,19 @@ def tokens(nodes: list["Node"], hashed: Mapping[int, str], comments: list[str]) 
         elif kind == "union_type" and node.named_child_count == 1:  # the leading bar of a wrapped union
             stack += node.named_children
         else:
-            if kind not in _WRAPPERS or sum(c.type not in COMMENTS for c in node.named_children) != 1:
+            if kind not in _WRAPPERS or not _only_wraps(node):
                 yield "(" + _SAME_AS.get(kind, kind)
                 stack.append(None)
             stack += reversed(node.children)
 
 
+def _only_wraps(node: "Node") -> bool:
+    unpacks = node.type == "tuple_pattern" and any(child.type == "," for child in node.children)
+    return not unpacks and sum(child.type not in COMMENTS for child in node.named_children) == 1
+
+
 def _number(text: str) -> str:
-    return text.strip("0") if "." in text and "e" not in text else text
+    return text.strip("0") if "." in text and "e" not in text else text.replace("e+", "e")
 
 
 def _string(node: "Node") -> str:
@@ -82,7 +90,7 @@ def _string(node: "Node") -> str:
     if parent and parent.type in ("expression_statement", "block", "module"):  # a docstring
         content = " ".join(content.split())
     content = re.sub(r"\\[xuU][0-9A-Fa-f]+", lambda escape: escape[0].lower(), content)
-    return prefix.lower().replace("u", "") + '"' + re.sub(r"""\\?['"]""", '"', content)
+    return "".join(sorted(prefix.lower().replace("u", ""))) + '"' + re.sub(r"""\\?['"]""", '"', content)
 
 
 def _is_javascript(string: "Node") -> bool:

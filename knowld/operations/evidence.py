@@ -123,7 +123,7 @@ def symbols(scope: Scope, request: SymbolsRequest) -> list[Located]:
         raise Refused(f"{given} is in another language; symbols are known for {LANGUAGES}")
     found = outline(path, version.data)
     if found is None:
-        raise Refused(f"{given} is not text, or is over {MAX_PARSED:,} bytes; cite it as a whole file")
+        raise Refused(f"{given} cannot be parsed, or is over {MAX_PARSED:,} bytes; cite it as a whole file")
     if not found.complete:
         scope.notices.append(f"{given} has a syntax error, so some symbols may be missing.")
     return [

@@ -145,6 +145,11 @@ def test_a_change_of_meaning_changes_the_body_hash_only(before, after):
     assert old_signature == new_signature
 
 
+def test_literals_may_be_respelled():
+    before = "def f():\n  a, = g('x' 'y', fr'z', '\\xAB', 1E+5, .50)"
+    assert hashes("a.py", before) == hashes("a.py", 'def f():\n  (a,) = g("xy", rf"z", "\\xab", 1e5, 0.5)')
+
+
 def test_a_real_formatter_changes_no_hash():
     narrow = ["--line-length", "50", "--config", "format.quote-style='single'"]
     for path in sorted(Path(knowld.__file__).parent.glob("code/*.py")):
@@ -163,8 +168,9 @@ def test_files_that_cannot_be_outlined():
     assert outline("a.js", b"x = " + b"[" * 20_000 + b"]" * 20_000).complete
 
 
-def test_a_long_default_value_is_left_out_of_the_signature():
-    [symbol] = outline("a.py", b"def f(password='correct horse battery'): ...").symbols
+@pytest.mark.parametrize("value", [b"correct horse battery", b"hUnt3r2!x"])
+def test_a_default_value_that_may_be_secret_is_left_out_of_the_signature(value):
+    [symbol] = outline("a.py", b"def f(password='%b'): ..." % value).symbols
     assert symbol.signature == 'def f(password="…")'
 
 

@@ -61,19 +61,26 @@ class Findings:
     def current(self, reader: int, path: str) -> Finding | None:
         return next(iter(self._select("reader = ? AND path = ? AND current", reader, path)), None)
 
-    def record(self, reader: int, project: str, finding: Finding) -> None:
-        """A file that goes on changing keeps its finding, and is news again only for a new signature."""
-        body = msgspec.json.encode
+    def current_digests(self, reader: int) -> dict[str, str]:
+        return dict(
+            self._database.execute(
+                "SELECT path, digest FROM findings WHERE reader = ? AND current", (reader,)
+            )
+        )
+
+    def record(self, reader: int, project: str, finding: Finding, digest: str) -> None:
+        """A file that goes on changing keeps its open finding, and is news again only for a new signature."""
         earlier = self.current(reader, finding.path)
         news = not earlier or not _signatures(finding) <= _signatures(earlier)
-        if earlier and earlier.resolution and (news or finding.tier != earlier.tier):
+        if earlier and earlier.resolution:
             self.supersede(reader, finding.path)
         elif earlier:
             finding = msgspec.structs.replace(finding, id=earlier.id, detected_at=earlier.detected_at)
+        body = msgspec.json.encode(finding).decode()
         self._database.execute(
-            """INSERT INTO findings (id, reader, project, path, tier, detected_at, body)
-            VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7)
-            ON CONFLICT (id) DO UPDATE SET tier = ?5, body = ?7, told = told AND NOT ?8""",
+            """INSERT INTO findings (id, reader, project, path, tier, detected_at, digest, body)
+            VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8)
+            ON CONFLICT (id) DO UPDATE SET tier = ?5, digest = ?7, body = ?8, told = told AND NOT ?9""",
             (
                 finding.id,
                 reader,
@@ -81,7 +88,8 @@ class Findings:
                 finding.path,
                 finding.tier,
                 finding.detected_at,
-                body(finding).decode(),
+                digest,
+                body,
                 news,
             ),
         )

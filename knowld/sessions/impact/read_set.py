@@ -11,8 +11,10 @@ import msgspec
 
 from knowld import clock
 from knowld.atoms import new_id
+from knowld.code.calls import likely_names
 from knowld.code.files import GONE, Snapshot, Stamp, covers, snapshot, stamp_of
 from knowld.code.grammars import grammar_of
+from knowld.code.symbols import can_outline
 from knowld.sessions.impact.compare import Shown, View, compare
 from knowld.sessions.impact.findings import Finding, Findings
 from knowld.sessions.impact.outlines import Outlines
@@ -23,7 +25,7 @@ END = sys.maxsize - 1
 _MAX_VIEWS = 16
 _SLICE = 32  # files looked at on each event
 _FULL_SWEEP_SECONDS = 5
-PATIENCE_SECONDS = 0.2  # after a checkout of many files, the rest waits for the next event
+_PATIENCE_SECONDS = 0.1  # after a checkout of many files, the rest waits for the next event
 
 
 class Reader(NamedTuple):
@@ -40,12 +42,16 @@ class Belief(msgspec.Struct, array_like=True):
     whole_file: bool = False
     views: list[View] = []  # a shell read adds none, since it doesn't say which symbols were shown
 
+    @property
+    def was_read(self) -> bool:
+        """False for a file that the session only edited."""
+        return self.whole_file or bool(self.views)
+
 
 class Seen(msgspec.Struct):
     belief: Belief
     stamp: Stamp | None = None  # when last checked
-    checked: str = ""  # the digest that the findings speak of
-    names: frozenset[str] | None = None
+    names: frozenset[str] | None = None  # of the symbols shown: a guess or None until the file is parsed
 
 
 _decode = msgspec.msgpack.Decoder(Belief).decode
@@ -59,6 +65,7 @@ class ReadSet:
         self.lock = threading.Lock()
         self.active_in = ""  # the hour in which it was last recorded as active
         self.suspects: set[str] = set()  # looked at first on the next sweep
+        self.stale = findings.current_digests(reader.key)  # the files known to differ from the belief
         self._database = database
         self._outlines = outlines
         self._findings = findings
@@ -66,6 +73,8 @@ class ReadSet:
         self.files = {path: Seen(_decode(body)) for path, body in rows}
         self._turns = deque(self.files)
         self._swept_at = -float("inf")
+        for path in self.files:
+            self._index_later(path)
 
     def read(self, path: str, lines: tuple[int, int] | None) -> None:
         """`lines` is None for a shell read."""
@@ -104,12 +113,8 @@ class ReadSet:
     def rewrote(self, places: list[str]) -> None:
         """Take what has just changed there for the session's own doing, unless it was stale before."""
         for path in self.within(places):
-            if stamp_of(self.reader.worktree, path) != self.files[path].stamp and not self.is_stale(path):
+            if stamp_of(self.reader.worktree, path) != self.files[path].stamp and path not in self.stale:
                 self.wrote(path)
-
-    def is_stale(self, path: str) -> bool:
-        seen = self.files.get(path)
-        return bool(seen and seen.checked not in ("", seen.belief.digest))
 
     def within(self, places: list[str]) -> list[str]:
         return [path for path in self.files if any(covers(place, path) for place in places)] if places else []
@@ -127,7 +132,7 @@ class ReadSet:
 
     def check(self, paths: Iterable[str]) -> None:
         """Bring the findings on these files up to date."""
-        root, deadline = self.reader.worktree, time.monotonic() + PATIENCE_SECONDS
+        root, deadline = self.reader.worktree, time.monotonic() + _PATIENCE_SECONDS
         for path in paths:
             seen = self.files.get(path)
             if seen and stamp_of(root, path) != seen.stamp:
@@ -136,19 +141,36 @@ class ReadSet:
                 elif version := snapshot(root, path):
                     self._judge(path, seen, version)
 
-    def defining(self, names: set[str]) -> list[str]:
-        """The files in which the session saw the signature of something with one of these bare names."""
-        deadline = time.monotonic() + PATIENCE_SECONDS
+    def defining(self, names: set[str]) -> tuple[dict[str, list[str]], list[str]]:
+        """By bare name, the files that showed such a signature; and the files that aren't indexed yet."""
+        found: dict[str, list[str]] = {}
+        unindexed = []
         for path, seen in self.files.items():
-            if seen.names is None and time.monotonic() < deadline:
-                shown = self._shown(path, seen.belief).signatures
-                seen.names = frozenset(sys.intern(part) for name in shown for part in name.split("."))
-        return [path for path, seen in self.files.items() if seen.names and not seen.names.isdisjoint(names)]
+            if seen.names is None:
+                unindexed.append(path)
+            elif not seen.names.isdisjoint(names):
+                for name in seen.names & names:
+                    found.setdefault(name, []).append(path)
+        return found, unindexed
+
+    def _index_later(self, path: str) -> None:
+        seen = self.files[path]
+
+        def index() -> None:
+            self._outlines.get(path, seen.belief.digest)
+            shown = self._shown(path, seen.belief).signatures
+            seen.names = frozenset(sys.intern(part) for name in shown for part in name.split("."))
+
+        if grammar_of(path) and seen.belief.was_read:
+            self._outlines.in_a_lull(index)
+        if not (grammar_of(path) and seen.belief.views):
+            seen.names = frozenset()
 
     def _believe(self, path: str, version: Snapshot, belief: Belief) -> None:
         seen = self.files.get(path)
+        self.stale.pop(path, None)
         if seen and seen.belief == belief:
-            seen.stamp, seen.checked = version.stamp, version.digest
+            seen.stamp = version.stamp
             return
         if not seen:
             if len(self.files) >= MAX_FILES:
@@ -156,19 +178,23 @@ class ReadSet:
             self._turns.append(path)
         row = (path, self.reader.key, msgspec.msgpack.encode(belief))
         self._database.execute("INSERT OR REPLACE INTO reads VALUES (?, ?, ?)", row)
-        self.files[path] = Seen(belief, version.stamp, version.digest)
-        if belief.whole_file or belief.views:
-            self._outlines.prepare(path, version)
+        self.files[path] = Seen(belief, version.stamp)
+        if belief.was_read:
+            self._outlines.hold(path, version)
+        if belief.views and version.data and can_outline(path, version.data):
+            self.files[path].names = likely_names(path, version.data)
+        self._index_later(path)
 
     def _drop(self, path: str) -> None:
         del self.files[path]
         self._turns.remove(path)
+        self.stale.pop(path, None)
         self._database.execute("DELETE FROM reads WHERE path = ? AND reader = ?", (path, self.reader.key))
         self._findings.settle(self.reader.key, path, "expired")
 
     def _judge(self, path: str, seen: Seen, version: Snapshot) -> None:
         belief, reader = seen.belief, self.reader
-        if version.digest == seen.checked or not (belief.whole_file or belief.views):
+        if version.digest == self.stale.get(path) or not belief.was_read:
             pass
         elif version.digest != belief.digest:
             deleted = version.digest == GONE
@@ -186,10 +212,11 @@ class ReadSet:
                 host=reader.host,
                 detected_at=clock.now(),
             )
-            self._findings.record(reader.key, reader.project, finding)
-        elif self._findings.current(reader.key, path):  # the change was undone
+            self._findings.record(reader.key, reader.project, finding, version.digest)
+            self.stale[path] = version.digest
+        elif self.stale.pop(path, None):  # the change was undone
             self._findings.settle(reader.key, path, "expired")
-        seen.stamp, seen.checked = version.stamp, version.digest
+        seen.stamp = version.stamp
 
     def _shown(self, path: str, belief: Belief) -> Shown:
         shown = Shown(set(), set(), set())

@@ -21,7 +21,7 @@ class Readers:
     def __init__(self, database: Reads) -> None:
         database.create()
         self.findings = Findings(database)
-        self._outlines = Outlines(database)
+        self.outlines = Outlines(database)
         self._database = database
         self._lock = threading.RLock()
         self._loaded: OrderedDict[tuple[str, ...], ReadSet] = OrderedDict()
@@ -76,7 +76,7 @@ class Readers:
     def _load(self, reader: Reader) -> ReadSet:
         name = (reader.session, reader.agent, reader.worktree)
         if name not in self._loaded or self._loaded[name].reader.key != reader.key:
-            self._loaded[name] = ReadSet(reader, self._database, self._outlines, self.findings)
+            self._loaded[name] = ReadSet(reader, self._database, self.outlines, self.findings)
             if len(self._loaded) > _MAX_LOADED:
                 self._loaded.popitem(last=False)
         return self._loaded[name]

@@ -3,6 +3,7 @@
 import logging
 import os
 import threading
+import time
 from typing import TypeVar
 
 import msgspec
@@ -61,6 +62,7 @@ class Tracker:
         self._running: dict[tuple[str, ...], shell.Effects] = {}
 
     def follow(self, scope: Scope, project: Project, event: Event, outcome: Outcome) -> None:
+        self.readers.outlines.busy_at = time.monotonic()
         if event.kind == "end" or (event.kind == "subagent_stop" and event.agent):
             self.readers.end(event.session, event.agent)
             return
@@ -74,7 +76,7 @@ class Tracker:
         writes = [(write.path, write.new_text) for write in tool.writes if not tool.failed]
         writes += [(path, "") for path in effects.writes]
         reads, writes = _inside(root, event.cwd, reads), _inside(root, event.cwd, writes)
-        places = _places(root, effects.rewrites)
+        places = _places(root, effects.rewrites + effects.writes)  # `rm` and `mv` take directories too
         if event.kind == "after_tool":
             outcome.read = [path for path in dict(reads) if os.path.isfile(f"{root}/{path}")]
             outcome.written = list(dict(writes))

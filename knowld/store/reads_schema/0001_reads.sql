@@ -30,6 +30,7 @@ CREATE TABLE findings (
     path TEXT NOT NULL,
     tier TEXT NOT NULL,
     detected_at TEXT NOT NULL,
+    digest TEXT NOT NULL, -- of the file as it was last compared
     body TEXT NOT NULL,
     current INTEGER NOT NULL DEFAULT 1, -- the reader has neither re-read nor rewritten the file
     told INTEGER NOT NULL DEFAULT 0,
