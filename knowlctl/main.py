@@ -18,6 +18,7 @@ COMMANDS = {
     "status": ("status",),
     "config": ("config",),
     "daemon": ("daemon", "serve"),
+    "service": ("service",),
 }
 
 

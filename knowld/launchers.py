@@ -1,5 +1,6 @@
-"""The scripts that hosts run. Their paths never change; what they point to follows each install."""
+"""The scripts that hosts and the service manager run. Their paths outlast any one install."""
 
+import os
 import shlex
 import sys
 from pathlib import Path
@@ -18,9 +19,20 @@ def client_command(module: str, home: Path) -> list[str]:
 def write_launchers(home: Path) -> None:
     # A hook whose interpreter or package was uninstalled must still give the neutral answer.
     guard = f"[ -x {shlex.quote(sys.executable)} ] && [ -f {shlex.quote(knowl_shim.__file__)} ] || exit 0\n"
+    daemon = f"export KNOWL_HOME={shlex.quote(str(home))}\n", [sys.executable, "-P", "-m", "knowld"]
+    scripts = {
+        "knowl-hook": (guard, client_command("hook", home)),
+        "knowl-mcp": ("", client_command("bridge", home)),
+        "knowl-daemon": daemon,
+    }
     (home / "bin").mkdir(mode=0o700, parents=True, exist_ok=True)
-    for name, module, first in (("knowl-hook", "hook", guard), ("knowl-mcp", "bridge", "")):
+    for name, (first, command) in scripts.items():
         path = home / "bin" / name
-        script = f'#!/bin/sh\n{first}exec {shlex.join(client_command(module, home))} "$@"\n'.encode()
+        script = os.fsencode(f'#!/bin/sh\n{first}exec {shlex.join(command)} "$@"\n')
         if not path.exists() or path.read_bytes() != script:
             replace_file(path, script, mode=0o700)
+
+
+def become_bridge(home: Path, project: str | None = None) -> None:
+    command = client_command("bridge", home) + ([os.path.expanduser(project)] if project else [])
+    os.execv(command[0], command)

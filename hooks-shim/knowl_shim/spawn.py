@@ -5,6 +5,8 @@ import os
 import select
 import sys
 import time
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 
 from knowl_shim.wire import Unreachable, check_owner, connect, exchange, remaining
 
@@ -23,8 +25,9 @@ def try_lock(descriptor: int) -> bool:
     return True
 
 
-def start_daemon(home: str, deadline: float, replace: bool) -> None:
-    """Return once a daemon listens. With `replace`, an older one is first asked to leave."""
+@contextmanager
+def start_lock(home: str, deadline: float) -> Iterator[None]:
+    """Held by whoever is starting a daemon, from the last look for one until the new one listens."""
     make_run_folder(home)
     lock = os.open(f"{home}/run/start.lock", os.O_CREAT | os.O_RDWR, 0o600)
     try:
@@ -32,26 +35,38 @@ def start_daemon(home: str, deadline: float, replace: bool) -> None:
             if time.monotonic() > deadline:
                 raise TimeoutError
             time.sleep(0.005)
-        # Whoever held the lock may have done the work.
-        if connection := connect(home, remaining(deadline)):
-            try:
-                if not replace or exchange(connection, b"retire", b"", b"")[1] != b"leaving":
-                    return
-            finally:
-                connection.close()
-        _spawn(home, deadline)
+        yield
     finally:
         os.close(lock)
 
 
+def is_vacant(home: str, deadline: float, asking: bytes = b"") -> bool:
+    """Whether there is no daemon, or the one that there is agrees to leave when asked this."""
+    connection = connect(home, remaining(deadline))
+    if connection is None:
+        return True
+    with closing(connection):
+        return bool(asking) and exchange(connection, asking, b"", b"")[1] == b"leaving"
+
+
+def start_daemon(home: str, deadline: float, replace: bool) -> None:
+    """Return once a daemon listens. With `replace`, an older one is first asked to leave."""
+    with start_lock(home, deadline):
+        if is_vacant(home, deadline, b"retire" if replace else b""):
+            _spawn(home, deadline)
+
+
 def _spawn(home: str, deadline: float) -> None:
+    # A bridge can outlive its own install. The launcher then leads to the one that replaced it.
+    installed = os.path.exists(sys.executable) and os.path.exists(__file__)
+    command = [sys.executable, "-P", "-m", "knowld"] if installed else [f"{home}/bin/knowl-daemon"]
     # The daemon closes this pipe once it listens, or writes on it why it can't.
     report, daemon_end = os.pipe()
     try:
         # The shell leaves at once, so the daemon is nobody's child. -P keeps the project off sys.path.
         shell = os.posix_spawn(
             "/bin/sh",
-            ["sh", "-c", '"$0" -P -m knowld --detached &', sys.executable],
+            ["sh", "-c", '"$0" "$@" --detached &', *command],
             {**os.environ, "KNOWL_HOME": home, "PYTHONPATH": "", "PYTHONHOME": ""},
             file_actions=[
                 (os.POSIX_SPAWN_OPEN, 0, os.devnull, os.O_RDONLY, 0),

@@ -1,5 +1,4 @@
 import json
-import os
 import time
 from typing import Annotated, Any
 
@@ -9,7 +8,7 @@ from knowl_shim import spawn, wire
 from knowlctl.client import call
 from knowlctl.output import Json, fields, report
 from knowld.errors import KnowlError
-from knowld.launchers import client_command
+from knowld.launchers import become_bridge
 from knowld.paths import knowl_home
 
 app = typer.Typer()
@@ -99,5 +98,4 @@ def serve(
     ] = None,
 ) -> None:
     """Speak MCP on stdin and stdout, for a host to run."""
-    command = client_command("bridge", knowl_home()) + ([os.path.expanduser(project)] if project else [])
-    os.execv(command[0], command)
+    become_bridge(knowl_home(), project)

@@ -8,12 +8,15 @@ import time
 from pathlib import Path
 
 from knowl_shim import __version__, spawn, wire
+from knowld.launchers import become_bridge
 from knowld.paths import knowl_home
 
-_USAGE = """usage: knowld [--version]
+_USAGE = """usage: knowld [--service | serve | --version]
 
-Run the daemon for $KNOWL_HOME (default ~/.knowl) in the foreground.
-Clients start it on demand, so this is only needed under a service manager."""
+Run the daemon for $KNOWL_HOME (default ~/.knowl) in the foreground. Clients start it on demand.
+
+  --service  take over from a daemon that a client started, as under a service manager
+  serve      be an MCP server on stdio instead, like `knowlctl serve`"""
 _HANDOVER_SECONDS = 45
 
 
@@ -45,6 +48,12 @@ class Post:
         self._inode = self._path.stat().st_ino
         return True
 
+    def take_over(self) -> bool:
+        """Replace a daemon that a client started, unless that one is newer."""
+        deadline = time.monotonic() + _HANDOVER_SECONDS
+        with spawn.start_lock(str(self.home), deadline):
+            return spawn.is_vacant(str(self.home), deadline, b"yield") and self.take()
+
     def is_still_ours(self) -> bool:
         try:
             return self._path.stat().st_ino == self._inode
@@ -61,25 +70,23 @@ class Post:
 
 
 def main() -> None:
-    arguments = sys.argv[1:]
-    detached = arguments == ["--detached"]
-    if arguments and not detached:
-        print(f"knowld {__version__}" if arguments == ["--version"] else _USAGE)
-        sys.exit(0 if arguments[0] in ("--version", "--help", "-h") else 2)
-    home = knowl_home()
+    mode, home = " ".join(sys.argv[1:]), knowl_home()
+    if mode == "serve":
+        become_bridge(home)
+    if mode not in ("", "--detached", "--service"):
+        print(f"knowld {__version__}" if mode == "--version" else _USAGE)
+        sys.exit(0 if mode in ("--version", "--help", "-h") else 2)
     os.chdir("/")
     os.umask(0o077)
-    if detached:
+    if mode == "--detached":
         _drop_inherited_state()
     try:
         post = Post(home)
-        if not post.take():
-            sys.exit(
-                0 if detached else f"knowld: a daemon already serves {home}; `knowlctl daemon stop` ends it"
-            )
+        if not (post.take_over() if mode == "--service" else post.take()):
+            sys.exit(0 if mode else f"knowld: a daemon already serves {home}; `knowlctl daemon stop` ends it")
     except (OSError, wire.Unreachable) as error:
         sys.exit(f"knowld: {error}")
-    if detached:  # closing the starter's pipe tells it that we listen
+    if mode == "--detached":  # closing the starter's pipe tells it that we listen
         silence = os.open(os.devnull, os.O_WRONLY)
         os.dup2(silence, 1)
         os.dup2(silence, 2)

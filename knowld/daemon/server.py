@@ -11,12 +11,15 @@ import sys
 import threading
 import time
 from contextlib import suppress
+from functools import lru_cache
+from pathlib import Path
 
 import anyio
 import msgspec
 from anyio.abc import SocketAttribute, SocketListener, SocketStream
 from anyio.streams.buffered import BufferedByteReceiveStream
 
+import knowl_shim
 from knowl_shim import __version__
 from knowld.daemon import dispatch, frames, log, upkeep
 from knowld.daemon.frames import Frame, Reply
@@ -36,13 +39,23 @@ _GONE = (
 _WORKERS = 128
 _SEND_SECONDS = 30  # for a client that never reads its reply
 _WATCH_SECONDS = 1
+# Who may ask this daemon to leave: any person, a service that is no older, and a newer client.
+_LEAD_TO_EVICT = {"stop": -1, "yield": 0, "retire": 1}
 
 
-def is_newer(version: str) -> bool:
-    def release(text: str) -> list[int]:
-        return [int(number) for number in re.findall(r"\d+", text)[:3]]
+@lru_cache(maxsize=16)
+def _lead_of(version: str) -> int:
+    """1 for a version newer than this daemon's, -1 for an older one, otherwise 0."""
+    theirs, ours = (
+        [int(number) for number in re.findall(r"\d+", text)[:3]] for text in (version, __version__)
+    )
+    return (theirs > ours) - (theirs < ours)
 
-    return version != __version__ and release(version) > release(__version__)
+
+def _installed_version() -> str:
+    with suppress(OSError):
+        return Path(knowl_shim.__file__).read_text().rpartition("__version__")[2]
+    return __version__
 
 
 def peer_uid(connection: socket.socket) -> int:
@@ -95,8 +108,10 @@ class Server:
 
     async def _stop_when_displaced(self) -> None:
         while self._post.is_still_ours():
+            if _lead_of(_installed_version()) > 0:  # or it would go on to import modules of the new version
+                return self._stop("knowld was upgraded")
             await anyio.sleep(_WATCH_SECONDS)
-        self._stop("the socket was removed")
+        return self._stop("the socket was removed")
 
     async def _converse(self, stream: SocketStream) -> None:
         self._clients += 1
@@ -119,12 +134,12 @@ class Server:
     async def _answer(self, frame: Frame, stream: SocketStream) -> Reply:
         if frame.kind == "status":
             return Reply(out=self._status())
-        if frame.kind == "stop" or (frame.kind == "retire" and is_newer(frame.version)):
+        if frame.kind in _LEAD_TO_EVICT:
+            if _lead_of(frame.version) < _LEAD_TO_EVICT[frame.kind]:
+                return Reply(out=b"staying")
             self._stop(f"asked to {frame.kind} by version {frame.version}")
             return Reply(out=b"leaving")
-        if frame.kind == "retire":
-            return Reply(out=b"staying")
-        if is_newer(frame.version) and "replaced" not in frame.context:
+        if _lead_of(frame.version) > 0 and "replaced" not in frame.context:
             return Reply(b"older")
 
         def send(progress: Reply) -> None:
