@@ -4,6 +4,7 @@ import re
 
 from knowld import clock
 from knowld.atoms import Atom, shorten
+from knowld.recall import rivals
 from knowld.recall.ranking import Hit
 from knowld.recall.scope import Layer, Scope
 from knowld.sessions.state import CardKind, Delivery, Session
@@ -47,7 +48,9 @@ def item(scope: Scope, layer: Layer, hit: Hit, longest: int) -> str:
     atom, text = hit.atom, claim(hit.atom)
     if len(text) > longest:
         text = f"{shorten(text, longest)} (knowl_query with this id gives the rest)"
+    rivals.mark(layer.store, [hit], shared_only=bool(layer.repo))
     cautions = [
+        f"Probably outdated by {hit.outdated_by}." if hit.outdated_by else "",
         "Disputed by another atom." if hit.contested else "",
         staleness.marker(scope, layer, atom) or "",
     ]

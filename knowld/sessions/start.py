@@ -9,6 +9,7 @@ from knowld.recall.ranking import Hit
 from knowld.recall.scope import Layer, Scope
 from knowld.sessions import cards, health
 from knowld.sessions.cards import Card, Message
+from knowld.truth import standing
 
 _BUDGET = 3_000
 _SUBAGENT_BUDGET = 1_500
@@ -19,7 +20,7 @@ _FOOTER = "This is not all: knowl_query finds the rest."
 _EMPTY = "Memory is empty here. When you settle a decision or learn a constraint, save it with knowl_store."
 
 # Each gives a sentence for a main session's start card, or nothing. None may wait for the model or git.
-NOTICES: list[Callable[[Scope], str]] = []
+NOTICES: list[Callable[[Scope], str]] = [standing.review]
 
 
 def brief(message: Message, since: str = "") -> None:

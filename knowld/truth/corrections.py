@@ -11,9 +11,7 @@ from knowld.truth.contrast import CORRECTION, RIVAL, UNRELATED, Verdict
 from knowld.truth.judge import judge
 from knowld.truth.neighbours import Neighbour
 
-_WORTH_JUDGING = 0.25
 _WORTH_MENTIONING = 0.4
-_WORTH_MENTIONING_DECISION = 0.29  # one often replaces another with few words in common
 _MAX_MENTIONS = 4  # beside those in dispute
 
 
@@ -27,7 +25,7 @@ def weigh(
     store: Store, atom: Atom, near: list[Neighbour], *, actor: str, may_retire: bool, automatic: bool = False
 ) -> Effects:
     """Judge a stored atom against its neighbours, and record what follows."""
-    verdicts = {n.atom.id: (n.atom, judge(n.atom, atom)) for n in near if n.closeness >= _WORTH_JUDGING}
+    verdicts = {n.atom.id: (n.atom, judge(n.atom, atom)) for n in near}
     for holder in disputes.key_holders(store, atom) if atom.conflict_key else ():
         if holder.content != atom.content:
             verdicts[holder.id] = (holder, max(judge(holder, atom), RIVAL))
@@ -45,7 +43,8 @@ def weigh(
             disputes.record(store, old.id, atom.id, "rival")
             effects.related.append(old)
     handled = {old.id for old in effects.retired + effects.related}
-    bar = _WORTH_MENTIONING_DECISION if atom.category == "decision" else _WORTH_MENTIONING
+    # One decision often replaces another with few words in common.
+    bar = 0 if atom.category == "decision" else _WORTH_MENTIONING
     close = [n.atom for n in near if n.closeness >= bar and n.atom.id not in handled]
     effects.related.extend(close[:_MAX_MENTIONS])
     return effects

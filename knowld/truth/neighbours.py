@@ -13,6 +13,7 @@ from knowld.words import terms
 _CANDIDATES = 6
 _OPENING = 300  # characters
 _MAX_TERMS = 24
+_AT_ALL_CLOSE = 0.29
 
 
 class Neighbour(NamedTuple):
@@ -25,12 +26,7 @@ def nearest(index: Index, atom: Atom, embedder: Embedder | None, vector: Floats 
     words = list(dict.fromkeys(terms(atom.text[:_OPENING])))[:_MAX_TERMS]
     with index.current():
         allowed = index.allowed(Filter())
-        overlap = np.zeros(index.size, np.float32)
-        weights = [index.keywords.rarity(word, index.atom_count + 10) for word in words]
-        total = sum(weights)
-        for word, weight in zip(words, weights, strict=True):
-            overlap[index.keywords.holders(word)] += weight / total
-        overlap *= allowed
+        overlap = _overlap(index, words) * allowed
         matching = best(overlap, _CANDIDATES).tolist()
         cosines = {}
         if embedder and vector is not None:
@@ -39,6 +35,18 @@ def nearest(index: Index, atom: Atom, embedder: Embedder | None, vector: Floats 
             key: (2 * cosines.get(key, min(1.5 * float(overlap[key]), 1)) + float(overlap[key])) / 3
             for key in (*matching, *cosines)
         }
-        keys = sorted(closeness, key=lambda key: (closeness[key], key), reverse=True)[: _CANDIDATES + 1]
-        atoms = index.store.by_keys(keys)
+        keys = sorted(closeness, key=lambda key: (closeness[key], key), reverse=True)[:_CANDIDATES]
+        keys = [key for key in keys if closeness[key] >= _AT_ALL_CLOSE]
+        atoms = index.store.by_keys(keys) if keys else {}
     return [Neighbour(atoms[key], closeness[key]) for key in keys if atoms[key].id != atom.id]
+
+
+def _overlap(index: Index, words: list[str]) -> Floats:
+    """For each atom, the share of the words that it holds. In a small store, no word counts as common."""
+    holders = [index.keywords.holders(word) for word in words]
+    if not holders:
+        return np.zeros(index.size, np.float32)
+    counts = np.array([len(keys) for keys in holders])
+    rarity = np.log((index.size + 10) / (counts + 0.5))
+    weights = np.repeat(rarity / rarity.sum(), counts)
+    return np.bincount(np.concatenate(holders), weights, index.size).astype(np.float32)

@@ -8,7 +8,7 @@ from knowld import clock
 from knowld.atoms import Atom, Reply, shorten
 from knowld.errors import NotFound, Refused
 from knowld.recall.arrays import pack
-from knowld.recall.rivals import may_override
+from knowld.recall.rivals import is_vouched_for, may_override
 from knowld.recall.scope import Layer, Scope
 from knowld.store import disputes, search
 from knowld.truth import corrections, staleness
@@ -101,7 +101,7 @@ def _repeat(scope: Scope, layer: Layer, twin: Atom, repeat: Atom, predecessor: s
     )
     if (atom.conflict_key, atom.conflict_exclusive) != (twin.conflict_key, twin.conflict_exclusive):
         corrections.require_free_key(layer.store, atom)
-    if atom.provenance != twin.provenance:
+    if is_vouched_for(atom) and not is_vouched_for(twin):
         _reconsider(scope, layer, atom)
     rivals = [d.other(atom.id) for d in disputes.involving(layer.store, [atom.id]) if d.is_open]
     return _reply(atom, "duplicate", retired, [current(layer, rival) for rival in rivals])
