@@ -59,6 +59,13 @@ def test_the_marker_names_three_files_until_reviewed(project):
     assert marker(project, atom) is None
 
 
+def test_cards_carry_the_marker(project, lib):
+    project.store("Prices are net", affectedPaths=["lib.py"])
+    lib.write_text("changed")
+    started = project.hook("claude", "SessionStart", {"session_id": "new", "source": "startup"})
+    assert "Open lib.py and check" in started.stdout
+
+
 def test_restating_clears_the_marker_and_housekeeping_does_not(project, lib):
     atom = project.store("Prices are net", affectedPaths=["lib.py"])
     lib.write_text("changed")

@@ -148,6 +148,18 @@ def test_a_partial_read_asserts_only_what_it_showed(project, agent):
     assert "label changed inside" in agent.edit("lib.py", "cost", "net")
 
 
+@pytest.mark.parametrize(("path", "tier"), [("notes.txt", "certain"), ("script.py", "likely")])
+def test_a_partial_read_without_symbols_asserts_its_lines(project, agent, path, tier):
+    text = "import one\nimport two\nimport three\n"
+    save(project, path, text)
+    agent.read(path, offset=2, limit=1)
+    for elsewhere in ("one", "three"):
+        save(project, path, text.replace(elsewhere, "something_else"))
+        assert agent.news() == ""
+    save(project, path, text.replace("two", "six"))
+    assert f"{path} changed ({tier}" in agent.news()
+
+
 def test_rereading_other_lines_clears_nothing(project, agent):
     agent.read("lib.py")
     save(project)

@@ -1,8 +1,10 @@
 """How surely a file's change touches what a session saw of it."""
 
+import zlib
 from typing import Literal, NamedTuple
 
 from knowld.atoms import Reply
+from knowld.code.files import Snapshot
 from knowld.code.symbols import Outline, Symbol
 
 Tier = Literal["certain", "likely", "possible"]
@@ -15,6 +17,24 @@ class View(NamedTuple):
     digest: str
     first_line: int
     last_line: int
+    bytes_before: int = 0
+    bytes_after: int = 0
+    size: int = 0
+    checksum: int | None = None
+
+    @staticmethod
+    def of(version: Snapshot, first_line: int, last_line: int) -> "View":
+        if version.data is None:
+            return View(version.digest, first_line, last_line)
+        lines = version.data.splitlines(keepends=True)
+        before, text = sum(map(len, lines[: first_line - 1])), b"".join(lines[first_line - 1 : last_line])
+        after = len(version.data) - before - len(text)
+        return View(version.digest, first_line, last_line, before, after, len(text), zlib.crc32(text))
+
+    def survives_in(self, data: bytes) -> bool:
+        """Whether these lines are still there, with changes only above them or only below."""
+        starts = (self.bytes_before, len(data) - self.bytes_after - self.size)
+        return any(zlib.crc32(data[start : start + self.size]) == self.checksum for start in starts)
 
 
 class Shown(NamedTuple):
@@ -44,11 +64,11 @@ class SymbolChange(Reply):
 
 
 def compare(
-    before: Outline | None, after: Outline | None, shown: Shown, *, whole_file: bool
+    before: Outline | None, after: Outline | None, shown: Shown, *, whole_file: bool, lines_survive: bool
 ) -> tuple[Tier, list[SymbolChange]]:
     """For a file whose content differs. `whole_file` says that a read counted for all of it."""
     if before is None or after is None:
-        return "certain", []
+        return "possible" if lines_survive and not whole_file else "certain", []
     if before.text_hash == after.text_hash:
         return "possible", []  # only its layout differs
     old, new = _by_name(before), _by_name(after)
@@ -63,7 +83,9 @@ def compare(
     owners = {name.rpartition(".")[0] for name in old}
     changes = [change for change in changes if change.change != "body" or change.symbol not in owners]
     changes.sort(key=lambda change: change.change == "body")
-    unsure: Tier = "likely" if changes or not after.complete else "possible"
+    unsure: Tier = (
+        "likely" if changes or not (lines_survive or (shown.parts and after.complete)) else "possible"
+    )
     return "certain" if certain else unsure, changes[:_MAX_CHANGES]
 
 

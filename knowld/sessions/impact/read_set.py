@@ -90,7 +90,7 @@ class ReadSet:
                 return
             views = views if lines else []
         if lines and partial:
-            view = View(version.digest, *lines)
+            view = View.of(version, *lines)
             views = views if view in views else [*views[-_MAX_VIEWS:], view]
         elif lines:
             views = [View(version.digest, 1, END)]
@@ -200,7 +200,9 @@ class ReadSet:
             deleted = version.digest == GONE
             before = self._outlines.get(path, belief.digest)
             after = self._outlines.get(path, version.digest, version.data) if before else None
-            tier, changes = compare(before, after, self._shown(path, belief), whole_file=belief.whole_file)
+            survive = all(view.survives_in(version.data or b"") for view in belief.views) and not deleted
+            shown = self._shown(path, belief)
+            tier, changes = compare(before, after, shown, whole_file=belief.whole_file, lines_survive=survive)
             finding = Finding(
                 id=new_id(),
                 path=path,
