@@ -37,8 +37,8 @@ def _recall_gap(gaps: dict[str, dict[str, int]]) -> None:
 
 
 def _gap(touches: int, held: int, retrieved: int, missed: int) -> str:
-    share = f"{missed / held:.1%}" if held else "not yet measured"
-    return f"{touches} file touches, {held} held, {retrieved} retrieved, {missed} missed ({share})"
+    share = f" ({missed / held:.1%} of held)" if held else ""
+    return f"{touches} file touches, {held} held, {retrieved} retrieved, {missed} missed{share}"
 
 
 def _unrestated(report: dict[str, Any]) -> None:

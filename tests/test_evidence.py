@@ -34,7 +34,7 @@ def test_only_an_opened_path_is_hashed_and_can_go_stale(project, lib):
     lib.write_text("changed")
     listed = [(e["locator"], e["hashed"], e["stale"]) for e in project.cli("evidence", atom)]
     assert listed == [("lib.py", True, True), ("declared.py", False, False)]
-    assert project.query("Prices are net")[0]["pathsChanged"].startswith("Open lib.py and check")
+    assert project.query("Prices are net")[0]["pathsChanged"].startswith("Open lib.py to check")
     assert [stale["id"] for stale in project.cli("evidence")] == [atom]
     project.git("checkout", "lib.py")
     assert marker(project, atom) is None
@@ -63,7 +63,7 @@ def test_cards_carry_the_marker(project, lib):
     project.store("Prices are net", affectedPaths=["lib.py"])
     lib.write_text("changed")
     started = project.hook("claude", "SessionStart", {"session_id": "new", "source": "startup"})
-    assert "Open lib.py and check" in started.stdout
+    assert "Open lib.py to check" in started.stdout
 
 
 def test_restating_clears_the_marker_and_housekeeping_does_not(project, lib):
@@ -90,6 +90,12 @@ def test_symbol_evidence_follows_its_symbol_alone(project, lib):
     for changed in (LIB.replace("cost", "net"), LIB.replace("price", "total"), ""):
         lib.write_text(changed)
         assert marker(project, atom).startswith("Open lib.py ")
+
+
+def test_a_symbol_may_be_cited_without_its_scheme_and_a_missing_one_is_named(project, lib):
+    atom = project.store("Prices are net", affectedPaths=["lib.py#price", "lib.py#prize"])
+    assert "symbol://lib.py#prize was not found" in project.notices[0]
+    assert project.show(atom)["affectedPaths"][0] == "symbol://lib.py#price"
 
 
 def test_paths_outside_the_project_and_other_files_are_refused(project, tmp_path):

@@ -10,7 +10,7 @@ from knowld.code.symbols import outline
 
 # The lookbehind and the possessive keep this linear on a long word.
 _CALL = re.compile(r"(\.|::)?(?<![\w$])([\w$]++)(?:!|(?:::)?<[\w\s,.<>\[\]]{0,80}>)?\(|<([A-Z]\w*+)")
-_STRINGS = r""""{3}[\s\S]*?"{3}|'{3}[\s\S]*?'{3}|(?<![fF])(?:"(?:[^"\\\n]|\\.)*+"|'(?:[^'\\\n]|\\.)*+')"""
+_STRINGS = r""""{3}[\s\S]*?"{3}|'{3}[\s\S]*?'{3}|(?<![fF\\])(?:"(?:[^"\\\n]|\\.)*+"|'(?:[^'\\\n]|\\.)*+')"""
 _NOT_CODE = {
     "python": re.compile(rf"{_STRINGS}|#.*"),
     None: re.compile(rf"{_STRINGS}|//.*|/\*[\s\S]*?(?:\*/|\Z)"),
@@ -52,7 +52,7 @@ class Edit:
         if name not in self.called or family_of(path) != family_of(self._path):
             return False
         if name in self._bare and not owners:
-            return name not in self._defined and (not ambiguous or self._mentions(_module(path)))
+            return not self._defines(name) and (not ambiguous or self._mentions(_module(path)))
         # `get` and `close` are on every object; `apply_discount` is hardly another's.
         distinctive = name in self._qualified and not ambiguous and re.search(r"[a-z](_[a-z]|[A-Z])", name)
         return bool(distinctive) or any(map(self._mentions, [_module(path), *owners]))
@@ -62,15 +62,12 @@ class Edit:
         version = snapshot(self._root, self._path)
         return version.data.decode(errors="replace") if version and version.data else ""
 
-    @cached_property
-    def _defined(self) -> set[str]:
-        outlines = (outline(self._path, text.encode(errors="replace")) for text in (self._source, self._text))
-        return {
-            symbol.name
-            for found in filter(None, outlines)
-            for symbol in found.symbols
-            if symbol.kind != "variable"  # which may be an import, as in `const load = require(...)`
-        }
+    def _defines(self, name: str) -> bool:
+        """A variable doesn't count, since it may be an import, as in `const load = require(...)`."""
+        texts = (text.encode(errors="replace") for text in (self._source, self._text))
+        outlines = (outline(self._path, text) for text in texts if name in likely_names(self._path, text))
+        symbols = (symbol for found in outlines if found for symbol in found.symbols)
+        return any(symbol.name == name and symbol.kind != "variable" for symbol in symbols)
 
     def _mentions(self, word: str) -> bool:
         return bool(re.search(rf"(?i)(?<!\w){re.escape(word)}\b", f"{self._source}\n{self._text}"))

@@ -35,7 +35,7 @@ def findings(scope: Scope, request: FindingsRequest) -> list[Finding]:
 
 
 class ResolveRequest(Request):
-    id: Annotated[str, Meta(min_length=4, max_length=64)]
+    id: Label
     resolution: Resolution
 
 

@@ -22,9 +22,10 @@ from knowld.atoms import (
     new_id,
     shorten,
 )
+from knowld.code.symbols import split_locator
 from knowld.errors import Refused
 from knowld.recall.scope import Layer, Scope
-from knowld.store.atoms import cited_file, refuse_secret
+from knowld.store.atoms import refuse_secret
 
 _DERIVED_TITLE = 120
 _INVISIBLE = dict.fromkeys(map(ord, "\0\ufeff\u200b\u200c\u200d\u2060"))
@@ -82,14 +83,14 @@ def clean_paths(scope: Scope, layer: Layer, paths: list[str]) -> list[str]:
 
 
 def _within_project(scope: Scope, path: str) -> str:
-    project, file = scope.require_project(), cited_file(path).removeprefix("file://")
+    project, (file, symbol) = scope.require_project(), split_locator(path)
     base = scope.cwd if os.path.lexists(os.path.join(scope.cwd, file)) else project.worktree
     relative = project.relative(file, base)
     if relative is None:
         raise Refused(
             f"affectedPaths: {shorten(path, 80)} is outside the project; cite a file in {project.worktree}"
         )
-    return f"symbol://{relative}#{path.rpartition('#')[2]}" if path.startswith("symbol://") else relative
+    return f"symbol://{relative}#{symbol}" if symbol else relative
 
 
 def clean_conflict_key(draft: Draft) -> str | None:

@@ -55,7 +55,9 @@ def observe(
             due = afresh or item.locator in added
             due = due and (is_hashed(item) or scope.library.reads.was_opened(project.root, path))
             now = current_hash(str(project.worktree), item.locator) if due else None
-            if now and (now != files.GONE or is_hashed(item)) and now != item.content_hash:
+            if now == files.GONE and not is_hashed(item):
+                scope.notices.append(f"{item.locator} was not found, so it is not watched for changes.")
+            elif now and now != item.content_hash:
                 item = msgspec.structs.replace(item, content_hash=now, observed_at=clock.now())
         if item.content_hash or item in stored:
             kept.append(item)
@@ -91,7 +93,7 @@ def marker(scope: Scope, layer: Layer, atom: Atom) -> str | None:
         return None
     total = len(_files([*atom.affected_paths, *changed]))
     count = f"{len(changed)} of {total} cited path{'s' * (total > 1)}"
-    return f"Open {listing(changed)} and check that this still holds: {count} changed since it was written."
+    return f"Open {listing(changed)} to check that this still holds: {count} changed since it was written."
 
 
 def current_hash(root: str, locator: str) -> str | None:

@@ -51,6 +51,6 @@ def report(store: Store) -> Unrestated:
         [
             Outlier(atom.id, shorten(atom.title, 200), atom.category, round(age, 1), round(ratio, 1))
             for ratio, age, key in top
-            if (atom := atoms.get(key))
+            if round(ratio, 1) > 1 and (atom := atoms.get(key))
         ],
     )

@@ -135,8 +135,8 @@ class Findings:
     def resolve(self, project: str, prefix: str, resolution: Resolution) -> Finding:
         with self._database.transaction():
             found = self._select("project = ? AND instr(id, ?) = 1 LIMIT 2", project, prefix)
-            if len(found) != 1:
-                count = "more than one finding" if found else "no finding of this project"
+            if len(found) != 1 or not prefix:
+                count = "more than one finding" if found[1:] else "no finding of this project"
                 raise NotFound(f"{count} has the id {prefix!r}; `knowlctl impact` lists them")
             [finding] = found
             if finding.resolution not in (None, resolution):
