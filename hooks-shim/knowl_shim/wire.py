@@ -26,6 +26,7 @@ _FORWARDED = (
     b"COPILOT_CLI",
     b"CURSOR_VERSION",
     b"KNOWL_DISABLED",
+    b"KNOWL_HOST",
     b"KNOWL_SCOPE",
 )
 

@@ -10,7 +10,8 @@ import msgspec
 
 from knowld import config
 from knowld.errors import KnowlError, Refused
-from knowld.hosts.payloads import Payload, text
+from knowld.hosts import callers
+from knowld.hosts.payloads import Payload, table, text
 from knowld.hosts.profile import HookOutput, Profile
 from knowld.hosts.profiles import PROFILES, named
 from knowld.hosts.twins import Twins
@@ -81,6 +82,8 @@ def _run(
             return _NEUTRAL
         if event.tool is None and not os.path.isdir(event.cwd):  # such as a subagent's worktree, at its end
             event.cwd = context.get("CLAUDE_PROJECT_DIR", event.cwd)
+        if event.kind == "before_tool" and event.tool and event.tool.memory_tool:
+            callers.announce(event, event.tool.memory_tool, table(payload, profile.fields.mcp_input))
         cause = "engine"
         output = _answer(library, profile, name, event)
     except Exception as error:  # nothing may reach the host but a neutral answer

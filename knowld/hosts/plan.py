@@ -25,6 +25,11 @@ class Site(msgspec.Struct, frozen=True):
     def scope(self) -> str:
         return "project" if self.project else "machine"
 
+    @property
+    def machine(self) -> "Site":
+        """For a file that a host keeps only once, for all projects."""
+        return Site(self.home, None, self.transport)
+
     def user_folder(self, default: str, variable: str = "") -> Path:
         """A host's own folder: under the user's home, unless the host's variable moves it."""
         return Path(os.environ.get(variable) or Path.home() / default)
@@ -75,6 +80,7 @@ class ConfigFile(msgspec.Struct, frozen=True):
 
     path: Path
     entries: list[Server | Item | Default]
+    shared: bool = False  # other sites write it too, so it doesn't show that this one is wired
     takes_comments: bool = True  # or the host ignores the file if it has any, or a trailing comma
     takes_bom: bool = True
 

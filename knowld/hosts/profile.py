@@ -51,6 +51,7 @@ class Fields(msgspec.Struct, frozen=True, kw_only=True):
     prompt: str = "prompt"
     tool_name: str = "tool_name"
     tool_input: str = "tool_input"
+    mcp_input: str = "tool_input"
     tool_id: str = "tool_use_id"
     already_held: str = "stop_hook_active"
 
@@ -127,6 +128,10 @@ class Profile:
         """What keeps the host from running wiring that is in place."""
         return []
 
+    def server(self, site: Site) -> Payload:
+        """For a host that doesn't tell its MCP server who is calling; see `callers`."""
+        return site.server() | {"env": {"KNOWL_HOST": self.name}}
+
     def handler(self, site: Site, name: str) -> Payload:
         hook = self.hooks[name]
         if hook.template is None or site.transport == "command":
@@ -144,6 +149,11 @@ class Profile:
         """The handler inside the `{matcher, hooks}` wrapper that most hosts use."""
         matcher = self.hooks[name].matcher
         return ({"matcher": matcher} if matcher else {}) | {"hooks": [self.handler(site, name)]}
+
+
+def is_from_claude(payload: Payload, context: Mapping[str, str]) -> bool:
+    """Claude Code inherits the variables of a host whose shell started it, and adds this one."""
+    return context.get("CLAUDE_CODE_SESSION_ID") == text(payload, "session_id")
 
 
 def template(*paths: str) -> Payload:

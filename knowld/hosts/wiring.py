@@ -85,6 +85,8 @@ def unwire(host: str, site: Site) -> Wiring:
 def is_wired(host: str, site: Site, *, typescript_too: bool = False) -> bool:
     """Whether any of the host's wiring is there, sound or not."""
     for file in named(host).files(site):
+        if isinstance(file, ConfigFile) and file.shared:
+            continue
         try:
             text = read_text(file.path)
             if text is not None and (

@@ -7,6 +7,7 @@ import msgspec
 from knowl_shim import __version__
 from knowld import operations
 from knowld.errors import KnowlError
+from knowld.hosts import callers
 from knowld.hosts.hooks import run_tool_hook
 from knowld.mcp.tools import INSTRUCTIONS, TOOLS, listing
 from knowld.recall.library import Library
@@ -113,6 +114,10 @@ def _call(library: Library, params: _Params, context: dict[str, str]) -> tuple[R
         if params.name not in TOOLS:
             raise _Failure(-32602, f"Unknown tool {params.name[:100]!r}; the tools are {', '.join(TOOLS)}")
         scope = Scope(library, context.get("cwd", ""), calling_session(context, meta))
+        if (host := context.get("KNOWL_HOST")) and (
+            call := callers.claim(host, params.name, _decode(arguments, dict[str, Any], -32602))
+        ):
+            scope = Scope(library, call.cwd, call.session)
         result = operations.run(scope, TOOLS[params.name].operation, arguments)
         return _blocks(result.decode(), *dict.fromkeys(scope.notices)), ""
     except KnowlError as error:

@@ -68,8 +68,36 @@ def responses(request, step):
     )
 
 
+def chat_completions(request, step):
+    message = {"role": "assistant", "content": None if step.tool else "done"}
+    if step.tool:
+        function = {"name": step.tool, "arguments": json.dumps(step.arguments)}
+        message["tool_calls"] = [
+            {"index": 0, "id": f"call_{next(_ids)}", "type": "function", "function": function}
+        ]
+    usage = {"prompt_tokens": step.tokens, "completion_tokens": 5, "total_tokens": step.tokens + 5}
+    reply = {"id": f"chat_{next(_ids)}", "created": 1, "model": request["model"], "usage": usage}
+    choice = {"index": 0, "finish_reason": "tool_calls" if step.tool else "stop"}
+    if not request.get("stream"):
+        reply |= {"object": "chat.completion", "choices": [choice | {"message": message}]}
+        return "application/json", json.dumps(reply)
+    reply |= {"object": "chat.completion.chunk", "choices": [choice | {"delta": message}]}
+    return "text/event-stream", f"data: {json.dumps(reply)}\n\ndata: [DONE]\n\n"
+
+
+def gemini(request, step):
+    part = {"functionCall": {"name": step.tool, "args": step.arguments}} if step.tool else {"text": "done"}
+    candidate = {"content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}
+    return "text/event-stream", f"data: {json.dumps({'candidates': [candidate]})}\n\n"
+
+
 # By a pattern of the URL's path: a function from (request, step) to (content type, body).
-DIALECTS = {r"/messages(\?|$)": anthropic, r"/responses$": responses}
+DIALECTS = {
+    r"/messages(\?|$)": anthropic,
+    r"/responses$": responses,
+    r"/chat/completions$": chat_completions,
+    r":streamGenerateContent": gemini,
+}
 
 
 def _marker(request):
