@@ -32,8 +32,10 @@ def compare(old: Clause, new: Clause, given_up: frozenset[str]) -> Verdict:
     if hedges - old.tokens or (new.is_history and not old.past):
         return RELATED
     rule_against_fact = old.binding != new.binding and not new.announces
-    unsure = hedges or new.is_history or old.is_history or (given_up and not names_old) or rule_against_fact
-    return RIVAL if unsure or (old.indefinite and not names_old) else verdict
+    reverts_unknowingly = old.given_up & new.keys and not new.announces
+    another_instance = (given_up or old.indefinite) and not names_old
+    tentative = hedges or old.tokens & words.HEDGES or old.is_history or new.is_history
+    return RIVAL if tentative or rule_against_fact or reverts_unknowingly or another_instance else verdict
 
 
 def _weigh(pair: Contrast, given_up: frozenset[str]) -> Verdict:

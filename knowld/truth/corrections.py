@@ -25,7 +25,7 @@ def weigh(
     store: Store, atom: Atom, near: list[Neighbour], *, actor: str, may_retire: bool, automatic: bool = False
 ) -> Effects:
     """Judge a stored atom against its neighbours, and record what follows."""
-    verdicts = {n.atom.id: (n.atom, judge(n.atom, atom)) for n in near}
+    verdicts = {n.atom.id: (n.atom, judge(n.atom, atom)) for n in near if _worth_judging(n, atom)}
     for holder in disputes.key_holders(store, atom) if atom.conflict_key else ():
         if holder.content != atom.content:
             verdicts[holder.id] = (holder, max(judge(holder, atom), RIVAL))
@@ -48,6 +48,11 @@ def weigh(
     close = [n.atom for n in near if n.closeness >= bar and n.atom.id not in handled]
     effects.related.extend(close[:_MAX_MENTIONS])
     return effects
+
+
+def _worth_judging(neighbour: Neighbour, atom: Atom) -> bool:
+    """Two long texts take a while to read, and disagree only if they are much alike."""
+    return neighbour.closeness >= 0.6 or min(len(neighbour.atom.content), len(atom.content)) < 300
 
 
 def _heed_settled(store: Store, old: Atom, new: Atom, verdict: Verdict) -> Verdict:

@@ -13,7 +13,7 @@ MAX_CLAUSES = 6  # of each text, after the sentences that both have are set asid
 def judge(old: Atom, new: Atom) -> Verdict:
     old_title, new_title = _own_title(old), _own_title(new)
     verdict = judge_texts(old.content, new.content)
-    if old_title and new_title:
+    if old_title or new_title:
         verdict = _with_titles(verdict, old, new, read(old_title), read(new_title))
     if verdict < RIVAL:
         return verdict
@@ -90,14 +90,15 @@ def _with_titles(verdict: Verdict, old: Atom, new: Atom, old_title: Clause, new_
         ]
         for title, other in ((old_title, new_title), (new_title, old_title))
     )
-    if any(w.qualifies for w in old_only + new_only):
+    thin = len(before & after) < 2  # "The timeout is 5 s" leaves it to the title to say whose
+    if any(thin or w.qualifies for w in old_only + new_only) and not (thin and new_title.announces):
         return RIVAL
     if old_only and new_only and not new_title.announces:
         named = all(any(w.kind == "name" for w in side) for side in (old_only, new_only))
         about_content = old_title.keys & before and new_title.keys & after
         parallel = len(old_title.words) == len(new_title.words) and len(old_only) == len(new_only) == 1
         parallel = parallel and (old_only[0] is not old_title.words[-1] or not old_only[0].follows)
-        if len(before & after) < 2 or named or parallel or (len(before & after) < 3 and not about_content):
+        if named or parallel or (len(before & after) < 3 and not about_content):
             return RIVAL
     return verdict
 

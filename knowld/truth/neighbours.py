@@ -13,6 +13,7 @@ from knowld.words import terms
 _CANDIDATES = 6
 _OPENING = 300  # characters
 _MAX_TERMS = 24
+_COMMON = 5_000  # atoms; a word that more of them hold costs time and tells little
 _AT_ALL_CLOSE = 0.29
 
 
@@ -43,7 +44,7 @@ def nearest(index: Index, atom: Atom, embedder: Embedder | None, vector: Floats 
 
 def _overlap(index: Index, words: list[str]) -> Floats:
     """For each atom, the share of the words that it holds. In a small store, no word counts as common."""
-    holders = [index.keywords.holders(word) for word in words]
+    holders = [index.keywords.holders(word) for word in words if index.keywords.count(word) <= _COMMON]
     if not holders:
         return np.zeros(index.size, np.float32)
     counts = np.array([len(keys) for keys in holders])
