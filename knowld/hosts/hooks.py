@@ -4,6 +4,7 @@ import logging
 import os
 import time
 import traceback
+from pathlib import Path
 from typing import Any
 
 import msgspec
@@ -15,6 +16,7 @@ from knowld.hosts.payloads import Payload, table, text
 from knowld.hosts.profile import HookOutput, Profile
 from knowld.hosts.profiles import PROFILES, named
 from knowld.hosts.twins import Twins
+from knowld.projects import FOLDER
 from knowld.recall.library import Library
 from knowld.recall.scope import Scope
 from knowld.sessions import engine, health
@@ -23,6 +25,7 @@ from knowld.sessions.events import Event
 _NEUTRAL = HookOutput()
 _log = logging.getLogger(__name__)
 _twins = Twins()
+_only_started: set[str] = set()  # new sessions that have sent nothing since their start
 
 
 def run_command_hook(
@@ -62,8 +65,14 @@ def _disabled(context: dict[str, str]) -> bool:
 
 def _transport(library: Library, scope: str, context: dict[str, str]) -> str:
     """The setting that `init` would write this hook by today."""
+    home, folder = library.home, f"{context['cwd']}/{FOLDER}"
     try:
-        settings = config.load(library.home) if scope == "machine" else Scope(library, context["cwd"]).config
+        if scope == "machine":
+            settings = config.load(home)
+        elif os.path.exists(f"{folder}/knowl.db"):  # the usual case, for a third of the cost of a search
+            settings = config.load(home, Path(folder))
+        else:
+            settings = Scope(library, context["cwd"]).config
     except KnowlError:
         return "mcp"  # the engine meets the same trouble, and it is counted there
     return str(settings["hooks.transport"])
@@ -93,7 +102,19 @@ def _run(
         counts.count_dropped(profile.name, cause)
         return _NEUTRAL
     counts.count_received(profile.name, time.perf_counter() - started)
+    if _ends_unheard(event) and profile.had_a_turn(payload):
+        counts.count_dropped(profile.name, "server")
     return output
+
+
+def _ends_unheard(event: Event) -> bool:
+    """A host that can't reach the MCP server sends only its start and its end, which take the shim."""
+    unheard = event.session in _only_started
+    if event.kind == "start" and not (event.resumed or event.fork or event.compacted):
+        _only_started.add(event.session)
+    elif unheard:
+        _only_started.discard(event.session)
+    return unheard and event.kind == "end"
 
 
 def _answer(library: Library, profile: Profile, name: str, event: Event) -> HookOutput:

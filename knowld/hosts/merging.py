@@ -10,7 +10,7 @@ from knowld.hosts.documents import Document
 from knowld.hosts.plan import HOOK_TOOL, ConfigFile, Default, Item, Keys, Server
 
 _OUR_COMMAND = re.compile(r"/bin/knowl-hook\b")
-_TYPESCRIPT = re.compile(r"""\bknowl(?:\.cmd|@[\w.]+|/\S*\.[cm]?js)?["']?\s+agent-(?:hook|reminder)\b""")
+_TYPESCRIPT = re.compile(r"""\bknowl(?:\.cmd|@[\w.]+|/\S*\.[cm]?js)?["']?\s+agent-\w""")
 
 Test = Callable[[Any], bool]
 

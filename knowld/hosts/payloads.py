@@ -3,7 +3,9 @@
 A path is dotted keys or list indexes (`toolCall.args`, `workspacePaths.0`), with `|` between alternatives.
 """
 
+import os
 import re
+from contextlib import suppress
 from functools import cache
 from typing import Any
 
@@ -61,6 +63,15 @@ def table(payload: object, path: str) -> Payload:
         except msgspec.DecodeError:
             return {"input": value}
     return value if isinstance(value, dict) else {}
+
+
+def transcript_start(payload: Payload) -> bytes:
+    """Enough of the session's transcript to see how it began; empty if there is none to read."""
+    path = text(payload, "transcript_path")
+    if os.path.isfile(path):
+        with suppress(OSError), open(path, "rb") as transcript:
+            return transcript.read(1 << 20)
+    return b""
 
 
 def patch_writes(patch: str) -> list[Write]:

@@ -107,6 +107,10 @@ class Profile:
         """
         return False
 
+    def had_a_turn(self, payload: Payload) -> bool:
+        """At a session's end: whether it is certain that the model spoke, so that hooks should have fired."""
+        return False
+
     def tell(self, name: str, context: str) -> HookOutput:
         return envelope({"hookSpecificOutput": {"hookEventName": name, "additionalContext": context}})
 

@@ -14,12 +14,13 @@ import msgspec
 
 from knowld import clock
 
-Cause = Literal["unreachable", "payload", "transport", "engine"]
+Cause = Literal["unreachable", "payload", "transport", "server", "engine"]
 
 _REMEDIES: dict[Cause, str] = {
     "unreachable": "the daemon did not answer in time; run `knowlctl daemon status`, and read its log",
     "payload": "the host sent an event that could not be read; update knowld and run `knowlctl init {host}`",
     "transport": "the hooks don't match hooks.transport; run `knowlctl init {host}`",
+    "server": 'a session ran without the MCP server "knowl"; approve or enable it in the host',
     "engine": "handling an event failed; run `knowlctl status` in the project, and read the daemon's log",
 }
 _RECENT_EVENTS = 500

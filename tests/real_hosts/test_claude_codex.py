@@ -156,6 +156,16 @@ def test_a_host_started_in_a_subfolder_finds_the_knowl_home(new_machine, tmp_pat
     assert counts(app) == (4, 0)
 
 
+def test_the_next_card_says_so_when_claude_ran_without_the_server(wired, app):
+    host = wired(ClaudeCode)
+    host.execute(*host.command("/cost"))  # a session with no turn has lost nothing
+    assert counts(app)[1] == 0
+    (app.path / ".claude/settings.json").write_text('{"disabledMcpjsonServers": ["knowl"]}')
+    assert "capture stopped" not in host.run("Hello")[0]
+    assert "capture stopped" in host.run("Hello")[0]
+    assert "approve" in app.call("hosts.health")[0]["remedy"]
+
+
 def test_check_follows_codexs_two_approvals(machine, app, model):
     host = Codex(model, app.path, machine.home, machine.knowl_home)
     app.cli("init", "codex")

@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 
 from knowld.hosts.documents import read_settings
-from knowld.hosts.payloads import Payload, Tool, dig, flag, number, table, text
+from knowld.hosts.payloads import Payload, Tool, dig, flag, number, table, text, transcript_start
 from knowld.hosts.plan import SERVER, ConfigFile, Fault, File, Item, Server, Site
 from knowld.hosts.profile import Hook, Profile, template
 from knowld.sessions.events import Event, Read
@@ -76,6 +76,9 @@ class Claude(Profile):
                 to_the_end = last == number(response, "file.totalLines")
                 call.reads = [Read(call.reads[0].path, first, None if to_the_end else last)]
         return event
+
+    def had_a_turn(self, payload: Payload) -> bool:
+        return b'"role":"assistant"' in transcript_start(payload)
 
     def files(self, site: Site) -> list[File]:
         hooks = [Item(("hooks", name), self.group(site, name)) for name in self.hooks]

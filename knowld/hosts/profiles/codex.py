@@ -1,12 +1,11 @@
 """Codex CLI."""
 
-import os
 import shlex
 from pathlib import Path
 
 import msgspec
 
-from knowld.hosts.payloads import Payload, Tool, flag, text
+from knowld.hosts.payloads import Payload, Tool, flag, text, transcript_start
 from knowld.hosts.plan import SERVER, ConfigFile, Fault, File, Item, Server, Site
 from knowld.hosts.profile import Hook, Profile, template
 from knowld.sessions.events import Event, ToolCall
@@ -14,7 +13,6 @@ from knowld.sessions.events import Event, ToolCall
 # Codex skips a hook whose template names an absent field, so these name only fields that are always there.
 _CALL = template("tool_name", "tool_use_id", "tool_input")
 _SHELL = Tool(runs="command", workdir="workdir")
-_MAX_FIRST_LINE = 1 << 20
 
 
 class Codex(Profile):
@@ -57,7 +55,7 @@ class Codex(Profile):
         if event.agent:
             event.prompt = ""  # a subagent's task, written by its parent
         if event.kind == "subagent_start":
-            event.fork = _is_fork(text(payload, "transcript_path"))
+            event.fork = _is_fork(payload)
         return event
 
     def tool_call(self, name: str, arguments: Payload) -> ToolCall:
@@ -95,12 +93,11 @@ class Codex(Profile):
         return site.project / ".codex" if site.project else site.user_folder(".codex", "CODEX_HOME")
 
 
-def _is_fork(transcript: str) -> bool:
+def _is_fork(payload: Payload) -> bool:
     """No payload marks a fork, but the first line of its transcript does."""
-    if not os.path.isfile(transcript):
-        return False
     try:
-        with open(transcript, "rb") as lines:
-            return flag(msgspec.json.decode(lines.readline(_MAX_FIRST_LINE)), "payload.forked_from_id")
-    except (OSError, msgspec.DecodeError):
+        return flag(
+            msgspec.json.decode(transcript_start(payload).partition(b"\n")[0]), "payload.forked_from_id"
+        )
+    except ValueError:
         return False
