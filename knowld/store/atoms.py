@@ -199,7 +199,7 @@ class Store(Database):
         revised = msgspec.structs.replace(atom, **changes)
         if revised == atom:
             return atom
-        now = clock.now()
+        now = max(clock.now(), atom.updated_at)  # a clock that was set back must not reorder its history
         valid_from = now if _restates(revised, atom) else revised.valid_from
         revised = msgspec.structs.replace(
             revised, version=atom.version + 1, updated_at=now, valid_from=valid_from

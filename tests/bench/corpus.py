@@ -78,16 +78,16 @@ def question(number):
     return f"what about {' '.join(words[start : start + 7])}?"
 
 
-def copy_store(atoms, target):
+def copy_store(atoms, target, first=0):
     """Put a store of the first drafts at this path. Their vectors are cached, since they take minutes."""
-    vectors = _vectors(atoms)
+    known = vectors(first + atoms)
     target.parent.mkdir(parents=True, exist_ok=True)
     store, now, fingerprint = Store(target), clock.now(), embedder().fingerprint
     store.create()
     with store.transaction():
-        for number in range(atoms):
+        for number in range(first, first + atoms):
             key = store.put(_atom(number, now), "store")
-            search.put_vectors(store, key, fingerprint, [vectors[number].tobytes()])
+            search.put_vectors(store, key, fingerprint, [known[number].tobytes()])
     store.close()
 
 
@@ -111,7 +111,7 @@ def _embed(number):
     return pack(embedder().opening(_atom(number, "").text)[0])
 
 
-def _vectors(count):
+def vectors(count):
     path = _FOLDER / "vectors.npy"
     known = numpy.load(path) if path.exists() else numpy.zeros((0, 384), numpy.float16)
     if len(known) < count:
