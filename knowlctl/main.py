@@ -15,6 +15,7 @@ COMMANDS = {
     "disputes": ("conflicts", "keep-both", "undo", "feedback"),
     "code": ("symbols", "evidence", "reviewed", "pr", "impact"),
     "layers": ("link", "workspace"),
+    "cloud": ("cloud",),
     "status": ("status",),
     "config": ("config",),
     "daemon": ("daemon", "serve"),

@@ -11,12 +11,18 @@ from knowld.errors import Unusable
 from knowld.paths import replace_file
 
 
+class Connection(msgspec.Struct):
+    url: str  # may hold credentials
+    token: str  # random; names the mirror, and ties the store's queue to this connection
+
+
 class Links(msgspec.Struct, rename="camel", omit_defaults=True):
     root: str = ""  # where the project was last seen
     use_global: bool = False
     organization: str | None = None  # a store's path
     workspace: str | None = None
     name: str = ""  # its label in that workspace
+    team: Connection | None = None
 
 
 class Registry:

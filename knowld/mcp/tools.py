@@ -46,6 +46,9 @@ TOOLS = {
     "knowl_update": Tool(
         "knowledge.update", "Edit, archive or restore an atom, or retire another in its favour."
     ),
+    "knowl_cloud": Tool(
+        "cloud.for_agent", "See or edit what is staged for the team. Only a person can push."
+    ),
     "knowl_feedback": Tool("standing.feedback", "Report that an atom helped or misled."),
 }
 

@@ -9,11 +9,13 @@ from pathlib import Path
 
 from knowld import clock, config
 from knowld.atoms import Atom, Namespace
+from knowld.config import Config
 from knowld.errors import NotFound, Refused, Unusable
 from knowld.projects import Project, find_project, make_folder
 from knowld.recall.index import Index
 from knowld.recall.library import Library, model_name
 from knowld.registry import Links
+from knowld.store import ledger
 from knowld.store.atoms import Store
 
 _ID = re.compile(r"[\w-]{4,64}", re.ASCII)
@@ -87,6 +89,8 @@ class Scope:
         index = self.library.open(path, self._model(namespace)) if path else None
         if index and namespace == "session":
             self._expire(index.store)
+        elif index:
+            ledger.follow_setting(index.store, self.config_of(namespace)["cloud.autoStage"])
         return Layer(namespace, index) if index else None
 
     def writable(self, namespace: Namespace | None = None) -> Layer:
@@ -164,8 +168,11 @@ class Scope:
             )
         return found[0]
 
+    def config_of(self, namespace: Namespace) -> Config:
+        return self.config if namespace in ("session", "project") else config.load(self.home)
+
     def _model(self, namespace: Namespace) -> str:
-        return model_name(self.config if namespace in ("session", "project") else config.load(self.home))
+        return model_name(self.config_of(namespace))
 
     def _optional(
         self, name: str, open_layer: Callable[[], Layer | None], may_be_absent: bool = False

@@ -3,7 +3,7 @@
 from knowld import clock
 from knowld.recall.library import Library
 from knowld.recall.scope import Scope
-from knowld.sessions import changes, health, recall, roster, start
+from knowld.sessions import arrivals, changes, health, recall, roster, start
 from knowld.sessions.cards import Message
 from knowld.sessions.events import Answer, Event
 from knowld.sessions.impact import recall_gap, tracker
@@ -62,6 +62,8 @@ def _tell(message: Message, event: Event) -> None:
         return  # a card given now would be summarised away
     wrote = event.kind == "after_tool" and tool is not None and tool.memory_tool in WRITING_TOOLS
     changes.tell(message, just_wrote=wrote)
+    if not session.agent:
+        arrivals.tell(message)
     if event.prompt:
         recall.for_prompt(message, event.prompt)
     if session.unrecalled:

@@ -25,12 +25,8 @@ def weigh(
     store: Store, atom: Atom, near: list[Neighbour], *, actor: str, may_retire: bool, automatic: bool = False
 ) -> Effects:
     """Judge a stored atom against its neighbours, and record what follows."""
-    verdicts = {n.atom.id: (n.atom, judge(n.atom, atom)) for n in near if _worth_judging(n, atom)}
-    for holder in disputes.key_holders(store, atom) if atom.conflict_key else ():
-        if holder.content != atom.content:
-            verdicts[holder.id] = (holder, max(judge(holder, atom), RIVAL))
     effects = Effects([], [], [])
-    for old, verdict in verdicts.values():
+    for old, verdict in judge_near(store, atom, near):
         if verdict < RIVAL or (verdict := _heed_settled(store, old, atom, verdict)) < RIVAL:
             continue
         if not may_override(atom, old) or (automatic and is_vouched_for(old)):
@@ -53,6 +49,15 @@ def weigh(
 def _worth_judging(neighbour: Neighbour, atom: Atom) -> bool:
     """Two long texts take a while to read, and disagree only if they are much alike."""
     return neighbour.closeness >= 0.6 or min(len(neighbour.atom.content), len(atom.content)) < 300
+
+
+def judge_near(store: Store, atom: Atom, near: list[Neighbour]) -> list[tuple[Atom, Verdict]]:
+    """How an atom stands to its neighbours and to the other holders of its key."""
+    verdicts = {n.atom.id: (n.atom, judge(n.atom, atom)) for n in near if _worth_judging(n, atom)}
+    for holder in disputes.key_holders(store, atom) if atom.conflict_key else ():
+        if holder.content != atom.content:
+            verdicts[holder.id] = (holder, max(judge(holder, atom), RIVAL))
+    return list(verdicts.values())
 
 
 def _heed_settled(store: Store, old: Atom, new: Atom, verdict: Verdict) -> Verdict:
@@ -93,6 +98,12 @@ def repair_ties(store: Store) -> list[Atom]:
             if atom.id in {old.id for old in retired} or not (others := disputes.key_holders(store, atom)):
                 continue
             holders = [atom, *others]
+            ids = {one.id for one in holders}
+            if any(
+                d.is_open and d.kind == "contested" and {*d[:2]} <= ids
+                for d in disputes.involving(store, ids)
+            ):
+                continue  # a teammate's against a private one, which is for a person to settle
             entitled = [one for one in holders if all(may_override(one, other) for other in holders)]
             kept = max(entitled, key=lambda one: (one.valid_from, one.created_at, one.id))
             with store.transaction():

@@ -78,16 +78,17 @@ def question(number):
     return f"what about {' '.join(words[start : start + 7])}?"
 
 
-def copy_store(atoms, target, first=0):
+def copy_store(atoms, target, first=0, embedded=True):
     """Put a store of the first drafts at this path. Their vectors are cached, since they take minutes."""
-    known = vectors(first + atoms)
+    known = vectors(first + atoms) if embedded else None
     target.parent.mkdir(parents=True, exist_ok=True)
     store, now, fingerprint = Store(target), clock.now(), embedder().fingerprint
     store.create()
     with store.transaction():
         for number in range(first, first + atoms):
             key = store.put(_atom(number, now), "store")
-            search.put_vectors(store, key, fingerprint, [known[number].tobytes()])
+            if embedded:
+                search.put_vectors(store, key, fingerprint, [known[number].tobytes()])
     store.close()
 
 
