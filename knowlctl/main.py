@@ -14,6 +14,7 @@ COMMANDS = {
     "write": ("store", "decide", "update", "supersede", "archive", "restore", "forget"),
     "disputes": ("conflicts", "keep-both", "undo", "feedback"),
     "code": ("symbols", "evidence", "reviewed", "pr", "impact"),
+    "sessions": ("handoff", "park", "resume", "fleet", "pause"),
     "layers": ("link", "workspace"),
     "cloud": ("cloud",),
     "status": ("status",),

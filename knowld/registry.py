@@ -23,6 +23,7 @@ class Links(msgspec.Struct, rename="camel", omit_defaults=True):
     workspace: str | None = None
     name: str = ""  # its label in that workspace
     team: Connection | None = None
+    paused: bool = False
 
 
 class Registry:

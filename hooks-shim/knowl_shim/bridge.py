@@ -10,14 +10,14 @@ _TOOL_DEADLINE = 60.0
 
 
 def serve(home: str) -> None:
-    client = Client(home)
+    client, identity = Client(home), [b"bridge=" + posix.urandom(6).hex().encode()]
     for line in sys.stdin.buffer:
         # The daemon has no use for a notification, and waiting on one would hold up the hooks behind it.
         if line.isspace() or (b'"notifications/' in line and b'"id"' not in line):
             continue
         deadline = DEADLINE if b'"knowl_hook"' in line else _TOOL_DEADLINE
         try:
-            status, out, err = client.request(b"mcp", [], line, deadline)
+            status, out, err = client.request(b"mcp", identity, line, deadline)
             if status == b"error":
                 raise Unreachable(err.decode())
         except Unreachable as error:

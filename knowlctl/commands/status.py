@@ -17,6 +17,8 @@ def status(as_json: Json = False) -> None:
 
 def _show(reply: dict[str, Any]) -> None:
     fields([("Project", reply["project"] or "none, so global memory"), ("Search", reply["search"])])
+    if reply["paused"]:
+        say("Paused: agents get nothing from memory here until `knowlctl pause --off`.")
     say()
     rows = [
         (layer.get("repo", layer["namespace"]), layer["active"], f"{layer['store']}{_details(layer)}")

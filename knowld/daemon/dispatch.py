@@ -12,6 +12,7 @@ from knowld.hosts.hooks import run_command_hook
 from knowld.mcp import protocol
 from knowld.recall.library import Library
 from knowld.recall.scope import Scope
+from knowld.sessions import calls
 
 
 def answer(library: Library, frame: Frame, send: Callable[[Reply], None]) -> Reply:
@@ -38,5 +39,6 @@ def _route(library: Library, frame: Frame, send: Callable[[Reply], None]) -> Rep
         scope = Scope(library, context.get("cwd", ""), protocol.calling_session(context, {}))
         scope.progress = lambda *step: send(Reply(b"progress", msgspec.json.encode(step)))
         result = operations.run(scope, context.get("operation", ""), frame.body)
+        calls.note_command(scope, context.get("operation", ""))
         return Reply(b"0", result, "\n".join(dict.fromkeys(scope.notices)).encode(errors="replace"))
     return Reply.error(f"unknown kind of request {frame.kind!r}; it must be call, hook or mcp")

@@ -19,7 +19,7 @@ from knowld.hosts.twins import Twins
 from knowld.projects import FOLDER
 from knowld.recall.library import Library
 from knowld.recall.scope import Scope
-from knowld.sessions import engine, health
+from knowld.sessions import engine, health, pausing
 from knowld.sessions.events import Event
 
 _NEUTRAL = HookOutput()
@@ -31,7 +31,7 @@ _only_started: set[str] = set()  # new sessions that have sent nothing since the
 def run_command_hook(
     library: Library, host: str, event: str, payload: bytes, context: dict[str, str]
 ) -> HookOutput:
-    if _disabled(context):
+    if pausing.is_disabled(context):
         return _NEUTRAL
     try:
         profile = named(host)
@@ -50,17 +50,13 @@ def run_tool_hook(
     library: Library, arguments: dict[str, Any], meta: dict[str, Any], context: dict[str, str]
 ) -> HookOutput:
     profile, scope = named(text(arguments, "host")), text(arguments, "scope")
-    if _disabled(context):
+    if pausing.is_disabled(context):
         return _NEUTRAL
     if _transport(library, scope, context) == "command":
         health.of(library.home).count_dropped(profile.name, "transport")
         raise Refused(f"hooks.transport is command, so knowl_hook is off; run `knowlctl init {profile.name}`")
     payload = arguments | {"_meta": meta}
     return _run(library, profile, text(arguments, "event"), payload, context, f"{profile.name} {scope}")
-
-
-def _disabled(context: dict[str, str]) -> bool:
-    return context.get("KNOWL_DISABLED", "").lower() not in ("", "0", "false")
 
 
 def _transport(library: Library, scope: str, context: dict[str, str]) -> str:
@@ -93,7 +89,7 @@ def _run(
             event.cwd = context.get("CLAUDE_PROJECT_DIR", event.cwd)
         if event.kind == "before_tool" and event.tool and event.tool.memory_tool:
             callers.announce(event, event.tool.memory_tool, table(payload, profile.fields.mcp_input))
-        cause = "engine"
+        event.bridge, cause = context.get("bridge", ""), "engine"
         output = _answer(library, profile, name, event)
     except Exception as error:  # nothing may reach the host but a neutral answer
         if not isinstance(error, KnowlError):  # its message may quote a prompt, so log only where it arose

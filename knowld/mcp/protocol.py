@@ -12,6 +12,7 @@ from knowld.hosts.hooks import run_tool_hook
 from knowld.mcp.tools import INSTRUCTIONS, TOOLS, listing
 from knowld.recall.library import Library
 from knowld.recall.scope import Scope
+from knowld.sessions import calls
 
 _STATELESS = "2026-07-28"
 _WITH_INITIALIZE = ("2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05")
@@ -118,7 +119,8 @@ def _call(library: Library, params: _Params, context: dict[str, str]) -> tuple[R
             call := callers.claim(host, params.name, _decode(arguments, dict[str, Any], -32602))
         ):
             scope = Scope(library, call.cwd, call.session)
-        result = operations.run(scope, TOOLS[params.name].operation, arguments)
+        with calls.tool_call(scope, params.name, context, meta):
+            result = operations.run(scope, TOOLS[params.name].operation, arguments)
         return _blocks(result.decode(), *dict.fromkeys(scope.notices)), ""
     except KnowlError as error:
         return _blocks(str(error)) | {"isError": True}, str(error) if params.name == "knowl_hook" else ""

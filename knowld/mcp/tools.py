@@ -49,6 +49,11 @@ TOOLS = {
     "knowl_cloud": Tool(
         "cloud.for_agent", "See or edit what is staged for the team. Only a person can push."
     ),
+    "knowl_session": Tool(
+        "sessions.tool",
+        "handoff: leave unfinished work to the next session. park: set it aside under a key. "
+        "resume: fetch it by key, or list it. fleet: live sessions and the files they edit.",
+    ),
     "knowl_feedback": Tool("standing.feedback", "Report that an atom helped or misled."),
 }
 

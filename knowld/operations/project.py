@@ -9,6 +9,7 @@ from knowld.operations import Nothing, impact, operation
 from knowld.projects import Project, can_be_project, make_folder
 from knowld.recall.library import model_name
 from knowld.recall.scope import Layer, Scope
+from knowld.sessions import pausing
 
 
 @operation
@@ -101,6 +102,7 @@ def status(scope: Scope, request: Nothing) -> dict[str, Any]:
     return {
         "project": scope.project and str(scope.project.root),
         "home": str(scope.home),
+        "paused": pausing.is_paused(scope),
         "search": "by meaning and keyword"
         if models.get(name)
         else f"by keyword only: {models.why_missing(name) if name else 'vector search is off'}",

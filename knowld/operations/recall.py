@@ -86,6 +86,7 @@ def query(scope: Scope, request: QueryRequest) -> list[Row] | list[dict[str, Any
     for layer, hit in found:
         if not hit.weak and not moment:
             layer.index.retrievals.note([hit.atom.id], question.text)
+    scope.given += [(layer, hit.atom) for layer, hit in found if not moment]
     return [to_row(scope, layer, hit, with_status=bool(moment)) for layer, hit in found]
 
 
@@ -102,6 +103,7 @@ def _in_full(scope: Scope, atom_id: str, moment: str | None) -> dict[str, Any]:
         raise NotFound(f"{today.id} did not exist at {moment}; it was stored at {today.created_at}")
     hit = Hit(atom, 0)
     if not moment:
+        scope.given.append((layer, atom))
         rivals.mark(layer.store, [hit], shared_only=bool(layer.repo))
     row = msgspec.to_builtins(to_row(scope, layer, hit))
     row.pop("truncated", None)

@@ -45,6 +45,7 @@ class Scope:
         self.home = library.home
         self.session = session  # the calling agent session, where the host tells; recorded as the actor
         self.notices: list[str] = []  # shown to the caller after the reply
+        self.given: list[tuple[Layer, Atom]] = []  # what the caller now knows, to tell it of changes
         self.progress: Callable[[str, int, int], None] = lambda _what, _done, _total: None
         self._cwd = cwd
 

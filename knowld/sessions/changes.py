@@ -5,7 +5,7 @@ from knowld.recall.ranking import Hit
 from knowld.recall.scope import Layer
 from knowld.sessions import cards
 from knowld.sessions.cards import Message
-from knowld.sessions.state import Known, claim_of
+from knowld.sessions.state import UNNAMED, Known, claim_of
 from knowld.store import history
 
 _BUDGET = 1_500
@@ -15,9 +15,8 @@ _MAX_SUCCESSORS = 20
 
 
 def tell(message: Message, *, just_wrote: bool = False) -> None:
-    """After a write of the session's own, `just_wrote` claims the changes that name no session."""
+    """After a write of the session's own, `just_wrote` claims those of calls that could not be traced."""
     session, card = message.session, None
-    own = (session.id, "") if just_wrote else (session.id,)
     for layer in message.scope.layers if session.known else ():
         store, store_id = layer.store, layer.store.id
         mark, latest = session.marks.get(store_id), history.last_change(store)
@@ -35,7 +34,8 @@ def tell(message: Message, *, just_wrote: bool = False) -> None:
             atom = atom if atom and layer.shows(atom) else None
             if atom and claim_of(atom) == known.claim:
                 continue
-            if not _made_by(layer, atom_id, mark, own):
+            actor = _last_actor(layer, atom_id, mark)
+            if actor != session.id and not (just_wrote and actor.startswith(UNNAMED)):
                 card = card or message.card("change", "Memory that you were given has changed.", _BUDGET)
                 if not card.add(*_describe(message, layer, atom_id, atom)):
                     return  # the mark stays, so the next event tells the rest
@@ -46,9 +46,9 @@ def tell(message: Message, *, just_wrote: bool = False) -> None:
         session.marks[store_id] = latest
 
 
-def _made_by(layer: Layer, atom_id: str, mark: int, actors: tuple[str, ...]) -> bool:
+def _last_actor(layer: Layer, atom_id: str, mark: int) -> str:
     since = [change for change in history.changes_of(layer.store, atom_id) if change.seq > mark]
-    return bool(since) and since[-1].actor in actors
+    return since[-1].actor if since else ""
 
 
 def _describe(

@@ -3,33 +3,38 @@
 from knowld import clock
 from knowld.recall.library import Library
 from knowld.recall.scope import Scope
-from knowld.sessions import arrivals, changes, health, recall, roster, start
+from knowld.sessions import arrivals, changes, health, nudge, pausing, recall, roster, start
 from knowld.sessions.cards import Message
-from knowld.sessions.events import Answer, Event
+from knowld.sessions.events import Answer, Event, ToolCall
 from knowld.sessions.impact import recall_gap, tracker
 from knowld.sessions.roster import Roster
-from knowld.sessions.state import Session
-
-WRITING_TOOLS = ("knowl_store", "knowl_update")
+from knowld.sessions.state import Session, folder_of
 
 
 def handle(library: Library, event: Event) -> Answer:
-    scope = Scope(library, event.cwd, event.session)
+    scope = Scope(library, event.cwd, event.session[:200])
+    if pausing.is_paused(scope):
+        return Answer()
     sessions = roster.of(library.home)
-    session = sessions.get(event.host, event.session[:200], event.agent[:200])
+    session = sessions.get(event.host, scope.session, event.agent[:200])
     with session.lock:
         _follow(scope, sessions, session, event)
         impact = tracker.handle(scope, event)
         session.open(impact.read + impact.written)
-        if impact.written:
-            session.edit(impact.written)
+        session.edit(impact.written)
         message = Message(scope, session)
         message.say("impact", impact.card)
-        if event.can_tell and not impact.refusal:
-            _tell(message, event)
+        if event.kind == "stop":
+            nudge.weigh(scope, session)
+        if event.kind == "stop" and event.can_refuse and (request := nudge.take(session)):
+            message.say("nudge", request)
+            answer = Answer(refusal=message.send())
+        else:
+            if event.can_tell and not impact.refusal:
+                _tell(message, event)
+            answer = Answer(message.send(), impact.refusal)
         # After file recall, whose deliveries count as retrievals.
         recall_gap.note(scope, impact.read + impact.written, subagent=bool(event.agent))
-        answer = Answer(message.send(), impact.refusal)
         session.dirty = True
         if answer.context or event.tool is None:  # the rest can wait for the next tidying
             sessions.save(session)
@@ -37,13 +42,12 @@ def handle(library: Library, event: Event) -> Answer:
 
 
 def _follow(scope: Scope, sessions: Roster, session: Session, event: Event) -> None:
-    folder = str(scope.project.worktree if scope.project else scope.cwd)
+    folder = folder_of(scope)
     if folder != session.folder and (scope.project or not session.folder):
         session.folder, session.edited, session.unrecalled = folder, [], []
     if event.fork and not session.fork and not session.checkpoint_at:
         session.fork = True
-        if event.agent:
-            session.inherit(sessions.get(session.host, session.id))
+        session.inherit(sessions.main_of(session))
     if event.kind == "before_compact" or event.compacted:
         session.checkpoint_at = clock.now()
         session.lose_context()
@@ -53,15 +57,36 @@ def _follow(scope: Scope, sessions: Roster, session: Session, event: Event) -> N
     session.working = event.kind not in ("start", "stop", "end", "subagent_stop")
     session.turns += event.kind == "stop"
     session.tool_calls += event.kind == "after_tool"
+    if event.bridge and not event.agent:
+        sessions.leave_clue("bridge", event.bridge, session)
+    if event.tool and event.tool.memory_tool:
+        _follow_memory_tool(sessions, session, event, event.tool, folder)
+
+
+def _follow_memory_tool(
+    sessions: Roster, session: Session, event: Event, tool: ToolCall, folder: str
+) -> None:
+    for kind, name in (("call", tool.id), ("tool", f"{folder} {tool.memory_tool}")):
+        if event.kind == "before_tool":
+            sessions.leave_clue(kind, name, session)
+        else:
+            sessions.take_clue(kind, name)
+    if _just_wrote(event):
+        sessions.main_of(session).stored = True
+
+
+def _just_wrote(event: Event) -> bool:
+    tool = event.tool if event.kind == "after_tool" else None
+    return tool is not None and tool.memory_tool in nudge.WRITING_TOOLS and not tool.failed
 
 
 def _tell(message: Message, event: Event) -> None:
     """Most urgent first, since each card gets the room that those before it left."""
-    scope, session, tool = message.scope, message.session, event.tool
-    if event.kind == "before_compact":
-        return  # a card given now would be summarised away
-    wrote = event.kind == "after_tool" and tool is not None and tool.memory_tool in WRITING_TOOLS
-    changes.tell(message, just_wrote=wrote)
+    scope, session = message.scope, message.session
+    if event.kind == "before_compact":  # this goes into the summary, where a card would be lost
+        message.say("checkpoint", start.checkpoint(session))
+        return
+    changes.tell(message, just_wrote=_just_wrote(event))
     if not session.agent:
         arrivals.tell(message)
     if event.prompt:
@@ -72,5 +97,6 @@ def _tell(message: Message, event: Event) -> None:
     briefed_at = session.briefed.get(session.folder, "")
     if not session.fork and (not briefed_at or event.resumed):
         start.brief(message, since=briefed_at)
-    elif event.kind == "prompt":
+    elif event.kind == "prompt" and not session.agent:
         message.say("notice", health.of(scope.home).take_notice(event.host))
+    message.say("nudge", nudge.take(session))  # where the host could not hold a stop for it

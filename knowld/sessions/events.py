@@ -57,6 +57,7 @@ class Event(msgspec.Struct, kw_only=True):
     compacted: bool = False  # a start after the host dropped the earlier context
     prompt: str = ""  # the person's words; empty for a prompt that the host made up
     tool: ToolCall | None = None
+    bridge: str = ""  # the MCP bridge that carried it, which carries the same session's tool calls
     can_tell: bool = False  # `Answer.context` will reach the model
     can_refuse: bool = False  # `Answer.refusal` will deny this tool call, or hold this stop
 

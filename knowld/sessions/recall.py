@@ -4,12 +4,12 @@ from pathlib import PurePath
 
 from knowld.recall import prompts
 from knowld.recall.layering import Found
-from knowld.recall.ranking import Hit
 from knowld.sessions import cards
 from knowld.sessions.cards import Card, Message
 
 _PROMPT_BUDGET, _PROMPT_ATOMS = 2_400, 3
 _FILE_BUDGET, _FILE_ATOMS = 1_800, 5
+_CANDIDATES = 30
 _LONGEST = 1_000  # characters of one atom
 
 
@@ -31,7 +31,7 @@ def for_files(message: Message, paths: list[str]) -> None:
         for layer in scope.layers:
             if names and not layer.repo:  # a linked repository's paths name its own files
                 base = f"{message.session.folder}/" if layer.namespace in ("organization", "global") else ""
-                found += [(layer, Hit(atom, 0)) for atom in layer.store.citing(base + name for name in names)]
+                found += cards.marked(layer, layer.store.citing([base + name for name in names], _CANDIDATES))
     if found:
         card = message.card("file", "Memory about the files that you just opened or edited.", _FILE_BUDGET)
         if _offer(message, card, found, _FILE_ATOMS):

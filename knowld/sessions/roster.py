@@ -9,12 +9,13 @@ from pathlib import Path
 import msgspec
 
 from knowld.errors import KnowlError
-from knowld.sessions.state import Key, Session
+from knowld.sessions.state import Key, Session, keep_latest
 from knowld.store.database import Database, read_migrations
 
 _IN_MEMORY = 200
 _ON_DISK = 2_000
 _EXPIRY_SECONDS = 7 * 24 * 3600
+_MAX_CLUES = 1_000
 _SAVES_PER_PRUNING = 200
 _decode = msgspec.json.Decoder(Session).decode
 # Without its file the daemon only forgets, when it restarts, what it has told. No hook fails for that.
@@ -30,6 +31,7 @@ class Roster:
         self._database = sessions_file(home, durable=False)
         self._lock = threading.RLock()
         self._recent: dict[Key, Session] = {}  # least recently used first
+        self._clues: dict[tuple[str, str], Key] = {}
         self._saves = 0
         with _despite_the_file:
             self._database.create()
@@ -50,6 +52,29 @@ class Roster:
             self._recent[key] = session
             session.seen_at, session.dirty = now, True
         return session
+
+    def main_of(self, session: Session) -> Session:
+        return self.get(session.host, session.id) if session.agent else session
+
+    def find(self, session_id: str, agent: str = "") -> Session | None:
+        """A session that has sent hook events, whatever its host."""
+        hosts = [key[0] for key in list(self._recent) if key[1] == session_id and key[2] == agent]
+        hosts = hosts or [each.host for each in self._select("id = ? AND agent = ?", session_id, agent)]
+        return next((self.get(host, session_id, agent) for host in reversed(hosts) if host), None)
+
+    def leave_clue(self, kind: str, name: str, session: Session) -> None:
+        """Note something by which a later MCP call can be traced to this session."""
+        with self._lock:
+            self._clues.pop((kind, name), None)
+            self._clues[kind, name] = session.key
+            keep_latest(self._clues, _MAX_CLUES)
+
+    def clue(self, kind: str, name: str) -> Session | None:
+        return self.get(*key) if (key := self._clues.get((kind, name))) else None
+
+    def take_clue(self, kind: str, name: str) -> Session | None:
+        with self._lock:
+            return self.get(*key) if (key := self._clues.pop((kind, name), None)) else None
 
     def recent(self) -> list[Session]:
         """Latest first."""

@@ -3,18 +3,18 @@
 import threading
 import time
 import zlib
-from itertools import islice
 from typing import Any, Literal
 
 import msgspec
 
 from knowld.atoms import Atom
-from knowld.recall.scope import Layer
+from knowld.recall.scope import Layer, Scope
 from knowld.store import history
 
 Key = tuple[str, str, str]  # host, session, subagent
 CardKind = Literal["start", "prompt", "file", "change", "impact", "checkpoint", "nudge", "notice"]
 
+UNNAMED = "mcp:"  # begins the id of a session that is known only by its bridge
 LIVE_SECONDS = 2 * 3600
 _MAX_ATOMS = 500
 _MAX_OPENED = 1_000
@@ -70,30 +70,36 @@ class Session(msgspec.Struct, omit_defaults=True, dict=True):
         return self.host, self.id, self.agent
 
     @property
+    def is_recent(self) -> bool:
+        return time.time() - self.seen_at < LIVE_SECONDS
+
+    @property
     def is_live(self) -> bool:
-        return not self.ended and time.time() - self.seen_at < LIVE_SECONDS
+        return self.is_recent and not self.ended
 
     def has(self, atom: Atom) -> bool:
         known = self.known.get(atom.id)
         return known is not None and known.in_context and known.claim == claim_of(atom)
 
-    def learn(self, layer: Layer, atom: Atom) -> None:
+    def learn(self, layer: Layer, atom: Atom, *, in_context: bool = True) -> None:
         store_id = layer.store.id
         if store_id not in self.marks:
             self.marks[store_id] = history.last_change(layer.store)
+        in_context = in_context or self.has(atom)
         self.known.pop(atom.id, None)
-        self.known[atom.id] = Known(store_id, claim_of(atom))
-        _keep_latest(self.known, _MAX_ATOMS)
+        self.known[atom.id] = Known(store_id, claim_of(atom), in_context)
+        keep_latest(self.known, _MAX_ATOMS)
 
     def open(self, paths: list[str]) -> None:
         for path in paths:
             if (name := zlib.crc32(f"{self.folder}/{path}".encode(errors="replace"))) not in self.opened:
                 self.opened[name] = True
                 self.unrecalled = [*self.unrecalled, path][-_MAX_FILES:]
-        _keep_latest(self.opened, _MAX_OPENED)
+        keep_latest(self.opened, _MAX_OPENED)
 
     def edit(self, paths: list[str]) -> None:
-        self.edited = [*(path for path in self.edited if path not in paths), *paths][-_MAX_FILES:]
+        if paths:
+            self.edited = [*(path for path in self.edited if path not in paths), *paths][-_MAX_FILES:]
 
     def count(self, delivery: Delivery) -> None:
         self.characters += delivery.characters
@@ -107,11 +113,15 @@ class Session(msgspec.Struct, omit_defaults=True, dict=True):
         self.known = {atom_id: Known(was.store_id, was.claim, False) for atom_id, was in self.known.items()}
 
 
+def folder_of(scope: Scope) -> str:
+    return str(scope.project.worktree if scope.project else scope.cwd)
+
+
 def claim_of(atom: Atom) -> int:
     """Differs when the atom says something else or is retired, and not after housekeeping."""
     return zlib.crc32("\0".join((atom.status, atom.title, atom.content, *atom.steps)).encode())
 
 
-def _keep_latest(entries: dict[Any, Any], limit: int) -> None:
-    for key in list(islice(entries, max(len(entries) - limit, 0))):
-        del entries[key]
+def keep_latest(entries: dict[Any, Any], limit: int) -> None:
+    while len(entries) > limit:
+        del entries[next(iter(entries))]

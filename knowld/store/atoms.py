@@ -125,6 +125,7 @@ class Store(Database):
         *,
         status: Status | None = "active",
         category: Category | None = None,
+        other_than: Category | None = None,
         tag: str | None = None,
         shared_only: bool = False,
         offset: int = 0,
@@ -132,6 +133,7 @@ class Store(Database):
         filters = {
             "status = ?": status,
             "category = ?": category,
+            "category != ?": other_than,
             "key IN (SELECT atom_key FROM labels WHERE kind = 'tag' AND value = ?)": tag and tag.casefold(),
             "shared = ?": shared_only,
         }
@@ -144,13 +146,14 @@ class Store(Database):
     def active_before(self, moment: str) -> list[Atom]:
         return self.select("status = 'active' AND valid_from < ?", (moment,))
 
-    def citing(self, paths: Iterable[str]) -> list[Atom]:
+    def citing(self, paths: Iterable[str], limit: int = -1) -> list[Atom]:
         """Active atoms that cite any of these exact paths, newest first."""
         cited = (
             "SELECT atom_key FROM labels WHERE kind = 'path' AND value IN (SELECT value FROM json_each(?))"
         )
         return self.select(
-            f"key IN ({cited}) AND +status = 'active' ORDER BY valid_from DESC", (as_json(paths),)
+            f"key IN ({cited}) AND +status = 'active' ORDER BY valid_from DESC LIMIT ?",
+            (as_json(paths), limit),
         )
 
     def all(self) -> Iterator[Atom]:

@@ -27,6 +27,7 @@ from knowld.errors import Refused
 from knowld.recall.scope import Layer, Scope
 from knowld.store.atoms import refuse_secret
 
+CARD_OPENING, CARD_CLOSING = "<knowl-memory>", "</knowl-memory>"  # around all that memory tells an agent
 _DERIVED_TITLE = 120
 _INVISIBLE = dict.fromkeys(map(ord, "\0\ufeff\u200b\u200c\u200d\u2060"))
 
@@ -104,6 +105,8 @@ def clean_conflict_key(draft: Draft) -> str | None:
 
 def to_atom(scope: Scope, layer: Layer, draft: Draft) -> Atom:
     content = require_text("content", draft.content)
+    if content.startswith(CARD_OPENING) and content.endswith(CARD_CLOSING):
+        raise Refused("content is one of memory's own cards, so it is stored already; store only what is new")
     now = clock.now()
     fields = msgspec.structs.asdict(draft)
     del fields["supersedes"]

@@ -66,6 +66,7 @@ def remember(scope: Scope, layer: Layer, drafts: list[Draft], *, automatic: bool
             corrections.require_free_key(store, atom, replacing=predecessor)
             near = [n for n in nearest(layer.index, atom, embedder, vector) if n.atom.id != predecessor]
             key = store.put(atom, "store", actor=scope.session)
+            scope.given.append((layer, atom))
             staleness.observe(scope, layer, atom)
             if embedder and vector is not None and whole:
                 search.put_vectors(store, key, embedder.fingerprint, [pack(vector)])
