@@ -188,6 +188,25 @@ def test_the_change_card_tells_of_each_kind_of_change_once(project):
     assert session.tool() == ""
 
 
+def test_a_rival_to_a_given_atom_is_told_too(project):
+    old, session = project.store("The gateway uses Kong."), started(project)
+    project.store("The gateway uses Tyk.")
+    [line] = items(session.tool())
+    assert f"{old} is disputed" in line and "Tyk" in line
+    assert session.tool() == ""
+
+
+def test_a_command_outside_the_project_does_not_bring_global_memory(machine):
+    project, elsewhere = machine.project(), machine.folder()
+    elsewhere.store("I prefer tabs")
+    project.store(RULE)
+    session = started(project)
+    session.event("PreCompact")
+    card = Session(elsewhere, session.id).tool("Bash", command="ls")
+    assert RULE in card and "tabs" not in card
+    assert RULE in session.start("clear")
+
+
 def test_changes_beyond_one_card_come_with_the_next_events(project):
     ids = [project.store(f"item{n}") for n in range(12)]
     session = started(project)

@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from knowld.sessions.roster import Roster, sessions_file
+from knowld.sessions.roster import Roster
 from tests.harness import ToolError
 from tests.session import Session, started
 
@@ -110,6 +110,11 @@ def test_pause_turns_one_project_off_until_it_is_turned_on(machine, initialised)
     assert RULE in session.tool() and mcp.call("knowl_query", query=RULE)
 
 
+def test_a_disabled_hook_starts_no_daemon(machine):
+    machine.folder().hook("claude", "SessionStart", {"session_id": "one"}, {"KNOWL_DISABLED": "true"})
+    assert machine.pid is None
+
+
 def test_knowl_disabled_turns_one_run_off(project):
     project.store(RULE)
     off, start = {"KNOWL_DISABLED": "1"}, {"session_id": "disabled", "source": "startup"}
@@ -157,11 +162,17 @@ def test_a_damaged_sessions_file_stops_no_card(machine):
     (machine.knowl_home / "sessions.db").write_text("garbage" * 100)
     session = Session(project)
     assert RULE in session.start() and session.tool() == ""
-    assert "sessions.db" in project.fails("park", GOAL)
+    assert "move it away" in project.fails("park", GOAL)
+    for _ in range(2):  # the second time, while the daemon has it open
+        (machine.knowl_home / "sessions.db").unlink()
+        key = project.call("sessions.park", goal=GOAL)["key"]
+    machine.stop(signal.SIGKILL)
+    assert project.call("sessions.resume", key=key)["goal"] == GOAL
 
 
 def test_sessions_are_bounded_and_expire(tmp_path):
-    sessions, rows = Roster(tmp_path), sessions_file(tmp_path, durable=False)
+    sessions = Roster(tmp_path)
+    rows = sessions.database
     for number in range(5_000):
         sessions.get("claude", str(number)).open([f"{number}.py"])
     assert len(sessions.recent()) <= 200 and rows.value("SELECT count(*) FROM sessions") <= 2_200
@@ -170,7 +181,8 @@ def test_sessions_are_bounded_and_expire(tmp_path):
     for number in range(5_000):
         busy.open([f"{number}.py"])
         busy.edit([f"{number}.py"])
-    busy.seen_at = time.time() - 8 * 24 * 3600
-    assert rows.value("SELECT max(length(body)) FROM sessions") < 25_000
+    sessions.save(busy)
+    assert 10_000 < rows.value("SELECT max(length(body)) FROM sessions") < 25_000
+    busy.dirty, busy.seen_at = True, time.time() - 8 * 24 * 3600
     sessions.tidy()
     assert sessions.find("busy") is None

@@ -3,7 +3,7 @@
 import posix
 import sys
 
-from knowl_shim.wire import MAX_BODY, Client
+from knowl_shim.wire import MAX_BODY, Client, is_on
 
 DEADLINE = 3.0  # seconds; the hosts are told to wait for 5
 _MAX_DROP_LOG = 64 * 1024
@@ -25,6 +25,8 @@ def main() -> None:
     home, host, event = [*sys.argv[1:], "", ""][:3]
     try:
         payload = sys.stdin.buffer.read(MAX_BODY + 1)
+        if is_on(posix.environ.get(b"KNOWL_DISABLED", b"").decode(errors="replace")):
+            posix._exit(0)
         fields = [b"host=" + host.encode(), b"event=" + event.encode()]
         status, out, err = Client(home).request(b"hook", fields, payload, DEADLINE)
         exit_code = int(status)

@@ -37,6 +37,10 @@ if TYPE_CHECKING:
 Reply = tuple[bytes, bytes, bytes]
 
 
+def is_on(switch: str) -> bool:
+    return switch.strip().lower() not in ("", "0", "false", "no", "off")
+
+
 class Unreachable(Exception):
     """The daemon gave no answer. The message says why, and what to do."""
 

@@ -80,6 +80,7 @@ class Profile:
             fork=source == "fork",
             resumed=source == "resume",
             compacted=source == "compact",
+            cleared=source == "clear",
             prompt=text(payload, fields.prompt) if hook.kind == "prompt" else "",
             can_tell=hook.tells,
             can_refuse=hook.refuses and not flag(payload, fields.already_held),

@@ -1,7 +1,8 @@
 """Work set aside: parked under a key, or also handed to its project's next session."""
 
 import secrets
-from functools import cache
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Literal
 
@@ -9,14 +10,15 @@ import msgspec
 
 from knowld import clock
 from knowld.atoms import Label, Labels, Text
-from knowld.errors import NotFound
-from knowld.sessions.roster import sessions_file
+from knowld.errors import NotFound, Unusable
+from knowld.sessions import roster
 from knowld.store.atoms import refuse_secret
 from knowld.store.database import Database
 
 _KEY_LETTERS = "abcdefghjkmnpqrstuvwxyz23456789"  # none that is read as another
 _KEPT_DAYS = 30  # after it was picked up; until then it is kept for good
 _LISTED = 50
+_PICK_UP = "UPDATE briefs SET awaits_session = 0, picked_up_at = ? WHERE"
 
 
 class Work(msgspec.Struct, rename="camel", omit_defaults=True, forbid_unknown_fields=True, kw_only=True):
@@ -45,15 +47,22 @@ class Brief(Work, kw_only=True):
 _decode = msgspec.json.Decoder(Brief).decode
 
 
-@cache
-def _file(home: Path) -> Database:
-    return sessions_file(home, durable=True)
-
-
-def _database(home: Path) -> Database:
-    database = _file(home)
-    database.create()
-    return database
+@contextmanager
+def _durably(home: Path) -> Iterator[Database]:
+    """One transaction that is on disk when it ends, unlike the file's other writes."""
+    database = roster.of(home).database
+    try:
+        with database:
+            database.execute("PRAGMA synchronous = FULL; PRAGMA fullfsync = ON")
+            try:
+                with database.transaction():
+                    yield database
+            finally:
+                database.execute("PRAGMA synchronous = NORMAL; PRAGMA fullfsync = OFF")
+    except Unusable as error:  # no snapshot holds this file
+        raise Unusable(
+            str(error).replace("`knowlctl snapshot restore` recovers it", "move it away")
+        ) from None
 
 
 def new_key() -> str:
@@ -67,8 +76,8 @@ def screen(work: Work) -> None:
 
 def save(home: Path, brief: Brief, store_id: str, author: str) -> list[str]:
     """Returns the keys of handoffs that this one displaces. They stay parked."""
-    database, is_handoff = _database(home), brief.kind == "handoff"
-    with database.transaction():
+    is_handoff = brief.kind == "handoff"
+    with _durably(home) as database:
         database.execute("DELETE FROM briefs WHERE picked_up_at < ?", (clock.ago(days=_KEPT_DAYS),))
         displaced = database.column(
             "UPDATE briefs SET awaits_session = 0 WHERE ? AND store_id = ? AND awaits_session RETURNING key",
@@ -82,10 +91,8 @@ def save(home: Path, brief: Brief, store_id: str, author: str) -> list[str]:
 
 
 def pick_up(home: Path, key: str) -> Brief:
-    body = _database(home).value(
-        "UPDATE briefs SET awaits_session = 0, picked_up_at = ? WHERE key = ? RETURNING body",
-        (clock.now(), key.strip().lower()),
-    )
+    with _durably(home) as database:
+        body = database.value(f"{_PICK_UP} key = ? RETURNING body", (clock.now(), key.strip().lower()))
     if body is None:
         raise NotFound("nothing is parked under that key; resume without a key lists what is")
     return _decode(body)
@@ -93,18 +100,19 @@ def pick_up(home: Path, key: str) -> Brief:
 
 def waiting(home: Path, store_id: str | None) -> list[Brief]:
     """What nobody has picked up, newest first: in one project, or in all."""
-    bodies = _database(home).column(
-        """SELECT body FROM briefs WHERE picked_up_at IS NULL AND store_id = coalesce(?, store_id)
-        ORDER BY rowid DESC LIMIT ?""",
-        (store_id, _LISTED),
-    )
+    with _durably(home) as database:
+        bodies = database.column(
+            """SELECT body FROM briefs WHERE picked_up_at IS NULL AND store_id = coalesce(?, store_id)
+            ORDER BY rowid DESC LIMIT ?""",
+            (store_id, _LISTED),
+        )
     return list(map(_decode, bodies))
 
 
 def take_handoff(home: Path, store_id: str, session_id: str) -> Brief | None:
     """Of two sessions that start at once, one gets it."""
-    database = _database(home)
-    with database:
-        sql = "SELECT key FROM briefs WHERE store_id = ? AND awaits_session AND author != ?"
-        key = database.value(sql, (store_id, session_id))
-        return pick_up(home, key) if key else None
+    body = roster.of(home).database.value(
+        f"{_PICK_UP} store_id = ? AND awaits_session AND author != ? RETURNING body",
+        (clock.now(), store_id, session_id),
+    )
+    return _decode(body) if body else None

@@ -13,6 +13,7 @@ from knowld.truth import staleness
 from knowld.truth.drafts import CARD_CLOSING, CARD_OPENING
 
 _MAX_BYTES = 9_900  # past 10,000, hosts hand the model a stub
+_LONGER_THAN_ANY_CARD = 4_000
 _CARD = re.compile(f"{CARD_OPENING}(?:(?!{CARD_OPENING}).)*?{CARD_CLOSING}", re.DOTALL)
 _UNSEEN = re.compile(
     r"[\0-\x08\x0e-\x1f\x7f-\x84\x86-\x9f\xad\u200b\u200e\u200f\u202a-\u202e\u2060-\u2069\ufeff"
@@ -26,8 +27,10 @@ _TAG = re.compile(
 
 def as_data(text: str) -> str:
     """One line, so that it can't pose as another item, and without tags, so that it can't end the fence."""
-    lines = (" ".join(line.split()) for line in _UNSEEN.sub("", text).splitlines())
-    return _TAG.sub("&lt;", " ↵ ".join(filter(None, lines)))
+    if not text.isprintable():
+        lines = (" ".join(line.split()) for line in _UNSEEN.sub("", text).splitlines())
+        text = " ↵ ".join(filter(None, lines))
+    return _TAG.sub("&lt;", text)
 
 
 def without_cards(text: str) -> str:
@@ -50,13 +53,14 @@ def marked(layer: Layer, atoms: list[Atom]) -> list[Found]:
 
 def claim(atom: Atom) -> str:
     text = atom.content if atom.text == atom.content else f"{atom.title}: {atom.content}"
-    return text + "".join(f" {number}. {step}" for number, step in enumerate(atom.steps, 1))
+    text += "".join(f" {number}. {step}" for number, step in enumerate(atom.steps, 1))
+    return as_data(shorten(text, _LONGER_THAN_ANY_CARD))
 
 
 def label(layer: Layer, atom: Atom) -> str:
-    source = f"repository {layer.repo}" if layer.repo else layer.name
+    source = f"repository {shorten(layer.repo, 40)}" if layer.repo else layer.name
     author = f", by {shorten(atom.author, 40)}" if atom.author else ""
-    return f"[{atom.category} {atom.id}, {source}{author}, {atom.valid_from[:10]}]"
+    return as_data(f"[{atom.category} {atom.id}, {source}{author}, {atom.valid_from[:10]}]")
 
 
 def item(scope: Scope, layer: Layer, hit: Hit, longest: int) -> str:
@@ -68,7 +72,7 @@ def item(scope: Scope, layer: Layer, hit: Hit, longest: int) -> str:
         "Disputed by another atom." if hit.contested else "",
         staleness.marker(scope, layer, atom) or "",
     ]
-    return as_data(" ".join([label(layer, atom), text, *(f"[{each}]" for each in cautions if each)]))
+    return " ".join([label(layer, atom), text, *(f"[{shorten(as_data(c), 400)}]" for c in cautions if c)])
 
 
 class Card:

@@ -1,5 +1,7 @@
 """The lifecycle engine: what to note and what to tell at each event of a session."""
 
+import os
+
 from knowld import clock
 from knowld.recall.library import Library
 from knowld.recall.scope import Scope
@@ -17,6 +19,10 @@ def handle(library: Library, event: Event) -> Answer:
         return Answer()
     sessions = roster.of(library.home)
     session = sessions.get(event.host, scope.session, event.agent[:200])
+    if scope.project is None and event.tool and os.path.isdir(session.folder):
+        scope = Scope(
+            library, session.folder, scope.session
+        )  # a command run in /tmp doesn't leave the project
     with session.lock:
         _follow(scope, sessions, session, event)
         impact = tracker.handle(scope, event)
@@ -43,7 +49,7 @@ def handle(library: Library, event: Event) -> Answer:
 
 def _follow(scope: Scope, sessions: Roster, session: Session, event: Event) -> None:
     folder = folder_of(scope)
-    if folder != session.folder and (scope.project or not session.folder):
+    if folder != session.folder and (scope.project or not session.folder or event.kind == "start"):
         session.folder, session.edited, session.unrecalled = folder, [], []
     if event.fork and not session.fork and not session.checkpoint_at:
         session.fork = True
@@ -51,7 +57,8 @@ def _follow(scope: Scope, sessions: Roster, session: Session, event: Event) -> N
     if event.kind == "before_compact" or event.compacted:
         session.checkpoint_at = clock.now()
         session.lose_context()
-    elif event.kind == "start" and session.ended and not event.resumed:
+    elif event.cleared or (event.kind == "start" and session.ended and not event.resumed):
+        session.checkpoint_at = ""
         session.lose_context()
     session.ended = event.kind in ("end", "subagent_stop")
     session.working = event.kind not in ("start", "stop", "end", "subagent_stop")
@@ -96,7 +103,7 @@ def _tell(message: Message, event: Event) -> None:
         session.unrecalled = []
     briefed_at = session.briefed.get(session.folder, "")
     if not session.fork and (not briefed_at or event.resumed):
-        start.brief(message, since=briefed_at)
+        start.brief(message, since=briefed_at, is_visit=bool(session.briefed) and event.kind != "start")
     elif event.kind == "prompt" and not session.agent:
         message.say("notice", health.of(scope.home).take_notice(event.host))
     message.say("nudge", nudge.take(session))  # where the host could not hold a stop for it

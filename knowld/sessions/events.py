@@ -55,6 +55,7 @@ class Event(msgspec.Struct, kw_only=True):
     fork: bool = False  # this session or subagent inherited its parent's context
     resumed: bool = False  # a start that continues an earlier context
     compacted: bool = False  # a start after the host dropped the earlier context
+    cleared: bool = False  # a start after the person dropped it
     prompt: str = ""  # the person's words; empty for a prompt that the host made up
     tool: ToolCall | None = None
     bridge: str = ""  # the MCP bridge that carried it, which carries the same session's tool calls

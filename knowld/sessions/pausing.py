@@ -2,11 +2,12 @@
 
 from collections.abc import Mapping
 
+from knowl_shim.wire import is_on
 from knowld.recall.scope import Scope
 
 
 def is_disabled(environment: Mapping[str, str]) -> bool:
-    return environment.get("KNOWL_DISABLED", "").strip().lower() not in ("", "0", "false", "no", "off")
+    return is_on(environment.get("KNOWL_DISABLED", ""))
 
 
 def is_paused(scope: Scope) -> bool:

@@ -12,6 +12,7 @@ from knowld.errors import KnowlError
 from knowld.sessions.state import Key, Session, keep_latest
 from knowld.store.database import Database, read_migrations
 
+_MIGRATIONS = read_migrations(Path(__file__).parent / "schema")
 _IN_MEMORY = 200
 _ON_DISK = 2_000
 _EXPIRY_SECONDS = 7 * 24 * 3600
@@ -22,22 +23,26 @@ _decode = msgspec.json.Decoder(Session).decode
 _despite_the_file = suppress(KnowlError, OSError, msgspec.DecodeError)
 
 
-def sessions_file(home: Path, *, durable: bool) -> Database:
-    return Database(home / "sessions.db", read_migrations(Path(__file__).parent / "schema"), durable=durable)
-
-
 class Roster:
     def __init__(self, home: Path) -> None:
-        self._database = sessions_file(home, durable=False)
+        self._database = Database(home / "sessions.db", _MIGRATIONS, durable=False)
         self._lock = threading.RLock()
         self._recent: dict[Key, Session] = {}  # least recently used first
         self._clues: dict[tuple[str, str], Key] = {}
         self._saves = 0
         with _despite_the_file:
-            self._database.create()
             self._prune()
         for session in reversed(self._select("1 ORDER BY seen_at DESC LIMIT ?", _IN_MEMORY // 4)):
             self._recent[session.key] = session
+
+    @property
+    def database(self) -> Database:
+        """Made afresh if it was deleted, so that nothing is written to a file that has no name."""
+        with self._database:
+            if not self._database.path.exists():
+                self._database.close()
+                self._database.create()
+        return self._database
 
     def get(self, host: str, session_id: str, agent: str = "") -> Session:
         """The session, new if need be, noted as seen just now."""
@@ -89,10 +94,8 @@ class Roster:
         if not session.dirty:
             return
         session.dirty = False
-        with _despite_the_file, self._database:
-            if not self._database.is_open:
-                self._database.create()
-            self._database.execute(
+        with _despite_the_file:
+            self.database.execute(
                 """INSERT INTO sessions VALUES (?, ?, ?, ?4, ?5)
                 ON CONFLICT DO UPDATE SET seen_at = ?4, body = ?5""",
                 (*session.key, session.seen_at, msgspec.json.encode(session)),
@@ -113,12 +116,12 @@ class Roster:
     def _select(self, condition: str, *values: object) -> list[Session]:
         with _despite_the_file:
             return list(
-                map(_decode, self._database.column(f"SELECT body FROM sessions WHERE {condition}", values))
+                map(_decode, self.database.column(f"SELECT body FROM sessions WHERE {condition}", values))
             )
         return []
 
     def _prune(self) -> None:
-        self._database.execute(
+        self.database.execute(
             """DELETE FROM sessions WHERE seen_at < max(?, coalesce(
                 (SELECT seen_at FROM sessions ORDER BY seen_at DESC LIMIT 1 OFFSET ?), 0))""",
             (time.time() - _EXPIRY_SECONDS, _ON_DISK - 1),

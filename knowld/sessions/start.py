@@ -27,8 +27,8 @@ _EMPTY = "Memory is empty here. When you settle a decision or learn a constraint
 NOTICES: list[Callable[[Scope], str]] = []
 
 
-def brief(message: Message, since: str = "") -> None:
-    """`since` is when a resumed session was last briefed: it still has that card, and gets only the news."""
+def brief(message: Message, *, since: str, is_visit: bool) -> None:
+    """A resumed session gets only the news `since` its last card. One on a visit works on another project."""
     scope, session = message.scope, message.session
     budget = (_SUBAGENT_BUDGET if session.agent else _BUDGET) - message.characters
     card = message.card("start", "Memory for this session.", budget)
@@ -38,14 +38,16 @@ def brief(message: Message, since: str = "") -> None:
     if not session.agent:
         for sentence in (health.of(scope.home).take_notice(session.host), *notices, *scope.notices):
             card.note(shorten(sentence, 300))
-        if not session.checkpoint_at or since:
+        if not is_visit and (since or not session.checkpoint_at):
             _add_handoff(message, card)
         _add_company(message, card)
     if not since and (summary := _work_so_far(session)):
         card.add(summary)
     if _fill(message, card, constraints, knowledge):
         card.note(_FOOTER)
-    elif not (since or session.agent or constraints or knowledge or message.atom_ids or session.known):
+    elif not (
+        since or is_visit or session.agent or constraints or knowledge or message.atom_ids or session.known
+    ):
         card.note(_EMPTY)
     session.briefed = dict([*session.briefed.items(), (session.folder, clock.now())][-20:])
 
@@ -119,6 +121,7 @@ def _fill(message: Message, card: Card, constraints: list[Found], knowledge: lis
     for_knowledge = int(room * _KNOWLEDGE_SHARE) if knowledge else 0
     lines: dict[str, tuple[bool, int, str]] = {}  # by claim, since two layers may say the same
     place = {layer.index: position for position, layer in enumerate(message.scope.layers)}
+    claims = {hit.atom.id: cards.claim(hit.atom) for _, hit in (*constraints, *knowledge)}
     first_line = len(card.lines)
     # Each kind in its share, and then the constraints in whatever the knowledge left.
     for candidates, spare, share in (
@@ -128,7 +131,7 @@ def _fill(message: Message, card: Card, constraints: list[Found], knowledge: lis
     ):
         spare += len(_FOOTER) + 1
         for layer, hit in candidates:
-            atom, text = hit.atom, cards.claim(hit.atom)
+            atom, text = hit.atom, claims[hit.atom.id]
             is_whole = len(text) + _LONGEST_LABEL <= share
             if text in lines or not card.has_room(len(text) * is_whole + _SHORTEST_LABEL + spare):
                 continue
@@ -136,7 +139,7 @@ def _fill(message: Message, card: Card, constraints: list[Found], knowledge: lis
             if line and card.add(line, layer, atom if is_whole else None, spare):
                 lines[text] = (atom.category != "constraint", place[layer.index], card.lines[-1])
     card.lines[first_line:] = [each[2] for each in sorted(lines.values(), key=lambda each: each[:2])]
-    return any(cards.claim(hit.atom) not in lines for _, hit in (*constraints, *knowledge))
+    return any(text not in lines for text in claims.values())
 
 
 def _pointer(layer: Layer, atom: Atom) -> str:
@@ -144,4 +147,4 @@ def _pointer(layer: Layer, atom: Atom) -> str:
     title = "" if atom.title.endswith("…") or len(atom.title) > 200 else atom.title
     if not title and atom.category != "constraint":
         return ""
-    return cards.as_data(f"{cards.label(layer, atom)} {title} (long: knowl_query with this id gives it)")
+    return f"{cards.label(layer, atom)} {cards.as_data(title)} (long: knowl_query with this id gives it)"
