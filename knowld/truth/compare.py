@@ -1,7 +1,7 @@
 """Weigh one clause against another, on subject, qualifier and value. Doubt is never a correction."""
 
 from knowld.truth import words
-from knowld.truth.claims import VERBS, Clause, Word, keys
+from knowld.truth.claims import Clause
 from knowld.truth.contrast import (
     COMPATIBLE,
     CORRECTION,
@@ -12,6 +12,7 @@ from knowld.truth.contrast import (
     Verdict,
     families,
 )
+from knowld.truth.lexicon import VERBS, Word, keys
 from knowld.truth.values import weigh_values, weigh_wording
 
 _LISTING = ("and", "or", ",")

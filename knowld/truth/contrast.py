@@ -4,7 +4,8 @@ from enum import IntEnum
 from typing import NamedTuple
 
 from knowld.truth import words
-from knowld.truth.claims import VERBS, Clause, Family, Word, keys
+from knowld.truth.claims import Clause
+from knowld.truth.lexicon import VERBS, Family, Word, keys
 
 
 class Verdict(IntEnum):

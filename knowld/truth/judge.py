@@ -3,16 +3,17 @@
 from functools import lru_cache
 
 from knowld.atoms import Atom
-from knowld.truth.claims import MAX_CLAUSE, VERBS, Clause, read, sentences
+from knowld.truth.claims import MAX_CLAUSE, Clause, read, sentences
 from knowld.truth.compare import compare
 from knowld.truth.contrast import COMPATIBLE, CORRECTION, RELATED, RIVAL, Verdict
+from knowld.truth.lexicon import VERBS
 
 MAX_CLAUSES = 6  # of each text, after the sentences that both have are set aside
 
 
 def judge(old: Atom, new: Atom) -> Verdict:
     old_title, new_title = _own_title(old), _own_title(new)
-    verdict = judge_texts(old.content, new.content)
+    verdict = _judge_texts(old.content, new.content)
     if old_title or new_title:
         verdict = _with_titles(verdict, old, new, read(old_title), read(new_title))
     if verdict < RIVAL:
@@ -29,7 +30,7 @@ def judge(old: Atom, new: Atom) -> Verdict:
     return RIVAL if old.category == "skill" and old.title != new.title else verdict
 
 
-def judge_texts(old: str, new: str) -> Verdict:
+def _judge_texts(old: str, new: str) -> Verdict:
     before, after = _sentences(old), _sentences(new)
     dropped, added = [s for s in before if s not in after], [s for s in after if s not in before]
     if not dropped or not added:
@@ -58,7 +59,7 @@ def judge_texts(old: str, new: str) -> Verdict:
     return best if kept and opens and whole and not narrowed else RIVAL
 
 
-@lru_cache(maxsize=256)
+@lru_cache(maxsize=128)
 def _sentences(text: str) -> dict[str, None]:
     return dict.fromkeys(sentences(text))
 

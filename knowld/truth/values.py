@@ -3,8 +3,9 @@
 from itertools import pairwise
 
 from knowld.truth import words
-from knowld.truth.claims import VERBS, Clause, Word, keys
+from knowld.truth.claims import Clause
 from knowld.truth.contrast import COMPATIBLE, CORRECTION, RELATED, RIVAL, Contrast, Verdict
+from knowld.truth.lexicon import VERBS, Word, keys
 
 _MANY, _USE = keys(words.MANY_VERBS), keys(words.USE_VERBS)
 _TAKES_ONE = {
