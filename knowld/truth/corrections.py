@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from knowld.atoms import Atom
 from knowld.errors import Refused
-from knowld.recall.rivals import is_vouched_for, may_override
+from knowld.recall.rivals import may_override
 from knowld.store import disputes
 from knowld.store.atoms import Store
 from knowld.truth.contrast import CORRECTION, RIVAL, UNRELATED, Verdict
@@ -21,19 +21,17 @@ class Effects(NamedTuple):
     contested: list[Atom]
 
 
-def weigh(
-    store: Store, atom: Atom, near: list[Neighbour], *, actor: str, may_retire: bool, automatic: bool = False
-) -> Effects:
+def weigh(store: Store, atom: Atom, near: list[Neighbour], *, actor: str, may_retire: bool) -> Effects:
     """Judge a stored atom against its neighbours, and record what follows."""
     effects = Effects([], [], [])
     for old, verdict in judge_near(store, atom, near):
         if verdict < RIVAL or (verdict := _heed_settled(store, old, atom, verdict)) < RIVAL:
             continue
-        if not may_override(atom, old) or (automatic and is_vouched_for(old)):
+        if not may_override(atom, old):
             disputes.record(store, old.id, atom.id, "contested")
             effects.contested.append(old)
             effects.related.append(old)
-        elif verdict == CORRECTION and may_retire and not automatic and not _is_protected(old, atom):
+        elif verdict == CORRECTION and may_retire and not _is_protected(old, atom):
             effects.retired.append(_retire(store, old, atom, "correction", actor))
         else:
             disputes.record(store, old.id, atom.id, "rival")

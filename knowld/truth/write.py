@@ -49,8 +49,8 @@ class Stored(Reply):
     related: list[Mention]
 
 
-def remember(scope: Scope, layer: Layer, drafts: list[Draft], *, automatic: bool = False) -> list[Stored]:
-    """Store all the drafts, or none. An `automatic` write, which nobody asked for, retires nothing."""
+def remember(scope: Scope, layer: Layer, drafts: list[Draft]) -> list[Stored]:
+    """Store all the drafts, or none."""
     atoms = [to_atom(scope, layer, draft) for draft in drafts]
     atoms = [replace(atom, created_at=atoms[0].created_at) for atom in atoms]  # marks them as of one origin
     named = [named_predecessor(scope, layer, draft.supersedes, "supersedes") for draft in drafts]
@@ -71,9 +71,7 @@ def remember(scope: Scope, layer: Layer, drafts: list[Draft], *, automatic: bool
             if embedder and vector is not None and whole:
                 search.put_vectors(store, key, embedder.fingerprint, [pack(vector)])
             retired = [supersede(scope, layer, predecessor, atom.id)] if predecessor else []
-            effects = corrections.weigh(
-                store, atom, near, actor=scope.session, may_retire=not predecessor, automatic=automatic
-            )
+            effects = corrections.weigh(store, atom, near, actor=scope.session, may_retire=not predecessor)
             for old in effects.contested:
                 scope.notices.append(
                     f"{atom.id} is contested: {old.id} was {str(old.provenance).replace('_', '-')} and "
