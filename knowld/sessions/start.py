@@ -12,6 +12,7 @@ from knowld.recall.scope import Layer, Scope
 from knowld.sessions import briefs, cards, health, roster
 from knowld.sessions.cards import Card, Message
 from knowld.sessions.state import Session
+from knowld.truth import standing
 from knowld.truth.staleness import listing
 
 _BUDGET = 3_000
@@ -24,7 +25,7 @@ _FOOTER = "This is not all: knowl_query finds the rest."
 _EMPTY = "Memory is empty here. When you settle a decision or learn a constraint, save it with knowl_store."
 
 # Each gives a sentence for a main session's start card, or nothing. None may wait for the model or git.
-NOTICES: list[Callable[[Scope], str]] = []
+NOTICES: list[Callable[[Scope], str]] = [standing.review]
 
 
 def brief(message: Message, *, since: str, is_visit: bool) -> None:
