@@ -1,6 +1,7 @@
 """Which project a directory belongs to."""
 
 import os
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -49,7 +50,10 @@ def find_project(cwd: str, home: Path) -> Project | None:
 def can_be_project(folder: str, home: Path) -> bool:
     """A project at the user's home would take in everything below it, and sit on the Knowl home."""
     is_home = f"{folder}/".startswith(f"{home}/") or os.path.exists(f"{folder}/{FOLDER}/run")
-    return not is_home and folder not in ("/", os.path.realpath(os.path.expanduser("~")))
+    return not is_home and folder not in ("/", _real(os.path.expanduser("~")))
+
+
+_real = cache(os.path.realpath)  # only for the user's home, which every hook event asks about
 
 
 def make_folder(project: Project, home: Path) -> None:

@@ -4,8 +4,9 @@ import os
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import partial
 from pathlib import Path
+from typing import Any, Generic, TypeVar
 
 from knowld import clock, config
 from knowld.atoms import Atom, Namespace
@@ -19,6 +20,18 @@ from knowld.store import ledger
 from knowld.store.atoms import Store
 
 _ID = re.compile(r"[\w-]{4,64}", re.ASCII)
+_Value = TypeVar("_Value")
+
+
+class _Once(Generic[_Value]):
+    """Python 3.11's `cached_property` locks for all instances, so a busy store would stall every project."""
+
+    def __init__(self, compute: Callable[[Any], _Value]) -> None:
+        self._compute = compute
+
+    def __get__(self, instance: object, _owner: type) -> _Value:
+        value = instance.__dict__[self._compute.__name__] = self._compute(instance)
+        return value
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,21 +62,21 @@ class Scope:
         self.progress: Callable[[str, int, int], None] = lambda _what, _done, _total: None
         self._cwd = cwd
 
-    @cached_property
+    @_Once
     def cwd(self) -> Path:
         if not os.path.isabs(self._cwd):
             raise NotFound("the working directory no longer exists; change to one that does")
         return Path(os.path.realpath(self._cwd))
 
-    @cached_property
+    @_Once
     def project(self) -> Project | None:
         return find_project(str(self.cwd), self.home)
 
-    @cached_property
+    @_Once
     def config(self) -> config.Config:
         return config.load(self.home, self.project.folder) if self.project else config.load(self.home)
 
-    @cached_property
+    @_Once
     def links(self) -> Links:
         own = self.layer("project")
         if own is None or self.project is None:
@@ -117,7 +130,7 @@ class Scope:
         name = "knowl.db" if namespace == "project" else "session.db"
         return f"{self.project.root}/.knowl/{name}" if self.project else ""
 
-    @cached_property
+    @_Once
     def layers(self) -> list[Layer]:
         """What a query reads, in order of precedence. Only the scope's own store may fail the request."""
         own = self.layer(self.default_namespace)
