@@ -13,6 +13,14 @@ Tier = Literal["asserted", "verified"]
 Provenance = Literal["observed", "user_stated", "inferred"]
 Visibility = Literal["repo", "workspace"]
 Namespace = Literal["session", "project", "organization", "global"]
+# What the change log calls a move to each status.
+STATUS_ACTIONS = {
+    "active": "restore",
+    "archived": "archive",
+    "deprecated": "deprecate",
+    "rejected": "reject",
+    "superseded": "supersede",
+}
 
 MAX_TEXT = 20_000
 Text = Annotated[str, Meta(max_length=MAX_TEXT)]

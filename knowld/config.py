@@ -82,7 +82,7 @@ def parse(key: str, text: str) -> str | int | bool:
 def save(folder: Path, key: str, value: str | int | bool | None) -> None:
     """Set one key, or remove it with None, and keep whatever else the file holds."""
     path = folder / "config.json"
-    document: dict[str, Any] = _read(path) if path.exists() else {"version": 1}
+    document: dict[str, Any] = read(path) if path.exists() else {"version": 1}
     section = document
     *parents, leaf = key.split(".")
     for name in parents:
@@ -96,7 +96,7 @@ def save(folder: Path, key: str, value: str | int | bool | None) -> None:
     replace_file(path, json.dumps(document, indent=2, ensure_ascii=False).encode() + b"\n")
 
 
-def _read(path: Path) -> dict[str, Any]:
+def read(path: Path) -> dict[str, Any]:
     try:
         if not path.is_file() or path.stat().st_size > _MAX_BYTES:
             raise Unusable(f"{path} is not a regular file under 1 MB; delete it to get the defaults")
@@ -112,7 +112,7 @@ def _read(path: Path) -> dict[str, Any]:
 
 @lru_cache(maxsize=256)
 def _overrides(path: str, _file_version: tuple[int, int, int]) -> Config:
-    document = _read(Path(path))
+    document = read(Path(path))
     found = {}
     for key, wanted in SETTINGS.items():
         value: Any = document

@@ -15,3 +15,7 @@ class NotFound(KnowlError):
 
 class Unusable(KnowlError):
     """A file is damaged, foreign or unreadable. The message names it."""
+
+
+class Damaged(Unusable):
+    """A store or a snapshot is not as it was written."""

@@ -7,9 +7,10 @@ import msgspec
 import typer
 from typer import Argument, Option
 
-from knowlctl.client import call
+from knowlctl.commands.data import show_arrivals
 from knowlctl.model import ensure_model
 from knowlctl.output import Json, report, say, warn
+from knowlctl.progress import call_showing_progress
 from knowld.errors import KnowlError, Unusable
 from knowld.hosts import wiring
 from knowld.hosts.plan import Site
@@ -31,7 +32,7 @@ def init(
 ) -> None:
     """Give this folder a memory, fetch the model and wire agent hosts: those named, or else those found."""
     chosen = _known(hosts)
-    reply = call("project.init", machineWide=machine_wide)
+    reply = call_showing_progress("project.init", machineWide=machine_wide)
     write_launchers(knowl_home())
     site = Site(knowl_home(), Path(reply["root"]) if reply["root"] else None, reply["transport"])
     reply["hosts"], problems = _for_each(wiring.wire, chosen or wiring.detect(site), site)
@@ -48,6 +49,7 @@ def init(
             say(f"No agent host was found. Name one to wire it: {', '.join(PROFILES)}.")
         elif site.project and site.home != (Path.home() / ".knowl").resolve():
             say(f"Start the host with KNOWL_HOME={site.home} set, or it will use ~/.knowl.")
+        show_arrivals(reply)
 
     report(reply, as_json, show)
     _fail_on(problems)

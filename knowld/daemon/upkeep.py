@@ -42,7 +42,12 @@ def _tidy_sessions(library: Library) -> None:
 
 
 # Run every `_TIDY_SECONDS`. Each must cost next to nothing when it has nothing to do.
-CHORES: list[Callable[[Library], None]] = [_tidy_stores, _tidy_sessions, _return_freed_memory]
+CHORES: list[Callable[[Library], None]] = [
+    _tidy_stores,
+    Library.take_snapshots,
+    _tidy_sessions,
+    _return_freed_memory,
+]
 
 
 def index_until(stopping: threading.Event, library: Library) -> None:

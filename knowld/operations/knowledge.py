@@ -99,4 +99,6 @@ class ForgetRequest(Request):
 def forget(scope: Scope, request: ForgetRequest) -> dict[str, str]:
     layer, atom = scope.find(request.id, to_change=True)
     write.forget(layer, [atom.id], "forget")
+    for path in layer.index.store.holders(atom.content[:200]):
+        scope.notices.append(f"{path} was set aside and still holds its text; delete that file too.")
     return {"id": atom.id, "outcome": "forgotten"}

@@ -7,6 +7,7 @@ from knowld import config
 from knowld.atoms import Label, Request
 from knowld.operations import Nothing, impact, operation
 from knowld.projects import Project, can_be_project, make_folder
+from knowld.recall import loss
 from knowld.recall.library import model_name
 from knowld.recall.scope import Layer, Scope
 from knowld.sessions import pausing
@@ -35,6 +36,10 @@ def init(scope: Scope, request: InitRequest) -> dict[str, Any]:
     if project and not (project.root.is_dir() and can_be_project(str(project.root), scope.home)):
         scope.notices.append(f"{project.root} cannot be a project, so this sets up global memory instead.")
         project = scope.project = None
+    from knowld.transfer import migrate, sources  # only `init` needs these
+
+    migrated = migrate.migrate(scope)
+    loss.mention(scope)
     existed = scope.layer(scope.default_namespace) is not None
     layer = scope.writable()
     folder = project.folder if project else scope.home
@@ -46,6 +51,8 @@ def init(scope: Scope, request: InitRequest) -> dict[str, Any]:
         "root": project and str(project.worktree),
         "store": str(layer.store.path),
         "created": not existed,
+        "migrated": migrated,
+        "importable": sources.unimported(project, layer.store) if project else [],
         "transport": scope.config["hooks.transport"],
         # Never a project's own choice, which a cloned repository could have made.
         "model": model_name(config.load(scope.home)),
@@ -97,6 +104,7 @@ def settings(scope: Scope, request: InitRequest) -> dict[str, Any]:
 
 @operation
 def status(scope: Scope, request: Nothing) -> dict[str, Any]:
+    loss.mention(scope)
     name = model_name(scope.config)
     models = scope.library.models
     return {

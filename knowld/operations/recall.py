@@ -10,7 +10,7 @@ from knowld import clock
 from knowld.atoms import Category, Change, Label, Labels, Namespace, Reply, Request, Status, Text, shorten
 from knowld.errors import NotFound, Refused
 from knowld.operations import operation
-from knowld.recall import layering, rivals
+from knowld.recall import layering, loss, rivals
 from knowld.recall.index import Filter
 from knowld.recall.past import rank_as_of
 from knowld.recall.ranking import Hit, Question, rank
@@ -76,6 +76,7 @@ class QueryRequest(Request):
 
 @operation
 def query(scope: Scope, request: QueryRequest) -> list[Row] | list[dict[str, Any]]:
+    loss.mention(scope)
     moment = None if request.as_of is None else clock.parse(request.as_of, "asOf")
     if request.id is not None:
         return [_in_full(scope, request.id, moment)]

@@ -18,8 +18,9 @@ from knowld.recall.graph import drop_cached_graphs
 from knowld.recall.keywords import Keywords
 from knowld.recall.vectors import Vectors
 from knowld.store import search
-from knowld.store.atoms import Journal, Store, searchable
+from knowld.store.atoms import Journal, searchable
 from knowld.store.retrievals import Retrievals
+from knowld.store.snapshots import KeptStore
 from knowld.words import terms
 
 _STATUS = {status: code for code, status in enumerate(get_args(Status), 1)}  # 0: no such atom
@@ -46,7 +47,7 @@ class Index:
     term_counts: Floats  # by key
     _vectors: Vectors | None
 
-    def __init__(self, store: Store, models: Models, cache: Path, on_work: Callable[[], None]) -> None:
+    def __init__(self, store: KeptStore, models: Models, cache: Path, on_work: Callable[[], None]) -> None:
         self.store = store
         self.retrievals = Retrievals(store)
         self.model_name = ""  # empty when search by meaning is switched off

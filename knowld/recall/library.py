@@ -4,6 +4,7 @@ import logging
 import os
 import threading
 import time
+from functools import partial
 from pathlib import Path
 
 from knowld.config import Config
@@ -13,6 +14,7 @@ from knowld.recall.index import Index
 from knowld.registry import Registry
 from knowld.store.atoms import Store
 from knowld.store.reads import Reads
+from knowld.store.snapshots import KeptStore
 
 _log = logging.getLogger(__name__)
 _BUDGET = 24 << 20  # bytes for all open stores, past which the least recently used are closed
@@ -41,6 +43,8 @@ class Library:
         try:
             stat = os.lstat(path)
         except (FileNotFoundError, NotADirectoryError):
+            if known := self._indexes.get(path):
+                _keep_and_close(known[0])
             return None
         identity = (stat.st_dev, stat.st_ino)
         index, known_as = self._indexes.get(path, (None, None))
@@ -58,6 +62,13 @@ class Library:
         if index := self.open(path, model):
             return index
         raise Unusable(f"{path} was removed while it was being made; try again")
+
+    def release(self, path: str) -> None:
+        """Let go of a damaged file, so that it can be moved."""
+        with self._lock:
+            known = self._indexes.pop(path, None)
+        if known:
+            known[0].store.close()
 
     def open_indexes(self) -> list[Index]:
         return [index for index, _ in list(self._indexes.values()) if index.store.is_open]
@@ -84,19 +95,26 @@ class Library:
             unwanted = (idle > _IDLE_SECONDS or (spare and cheap)) and not index.is_working
             if unwanted or not index.store.path.exists():
                 size = index.bytes + _CONNECTION_BYTES
-                total -= size if index.store.if_free(index.close) else 0
+                close = index.close if index.store.path.exists() else partial(_keep_and_close, index)
+                total -= size if index.store.if_free(close) else 0
+
+    def take_snapshots(self) -> None:
+        for index, _ in list(self._indexes.values()):
+            index.store.keep()
 
     def close(self) -> None:
         self.reads.close()
-        for index in self.open_indexes():
-            index.close()
+        for index, _ in list(self._indexes.values()):
+            _keep_and_close(index)
 
     def _admit(self, path: str, identity: tuple[int, int]) -> Index:
         if any(os.path.islink(path + suffix) for suffix in ("", "-wal", "-shm", "-journal")):
             raise Unusable(
                 f"{path} is a symbolic link, which could lead to another project's memory; remove it"
             )
-        index = Index(Store(Path(path)), self.models, self.home / "cache", self.work_waiting.set)
+        index = Index(
+            KeptStore(Path(path), self.home), self.models, self.home / "cache", self.work_waiting.set
+        )
         with index.store:  # nobody may open it until those it replaces are closed
             with self._lock:
                 if path in self._indexes and self._indexes[path][1] == identity:
@@ -108,5 +126,11 @@ class Library:
                 replaced = [self._indexes.pop(name)[0] for name in stale]
                 self._indexes[path] = (index, identity)
             for old in replaced:
-                old.close()
+                _keep_and_close(old)
         return index
+
+
+def _keep_and_close(index: Index) -> None:
+    """The last chance for a snapshot: the daemon is stopping, or the file was deleted or replaced."""
+    index.store.keep(now=True)
+    index.close()

@@ -107,6 +107,11 @@ class Scope:
             ledger.follow_setting(index.store, self.config_of(namespace)["cloud.autoStage"])
         return Layer(namespace, index) if index else None
 
+    def existing(self, namespace: Namespace | None) -> Layer:
+        if layer := self.layer(namespace := namespace or self.default_namespace):
+            return layer
+        raise NotFound(f"there is no {namespace} memory here yet; `knowlctl status` shows what there is")
+
     def writable(self, namespace: Namespace | None = None) -> Layer:
         """A namespace's store, made if this is its first write."""
         namespace = namespace or self.default_namespace

@@ -7,6 +7,7 @@ from itertools import zip_longest
 from knowld import clock
 from knowld.atoms import Atom, shorten
 from knowld.errors import KnowlError
+from knowld.recall import loss
 from knowld.recall.layering import Found
 from knowld.recall.scope import Layer, Scope
 from knowld.sessions import briefs, cards, health, roster
@@ -25,7 +26,7 @@ _FOOTER = "This is not all: knowl_query finds the rest."
 _EMPTY = "Memory is empty here. When you settle a decision or learn a constraint, save it with knowl_store."
 
 # Each gives a sentence for a main session's start card, or nothing. None may wait for the model or git.
-NOTICES: list[Callable[[Scope], str]] = [standing.review]
+NOTICES: list[Callable[[Scope], str]] = [loss.offer, standing.review]
 
 
 def brief(message: Message, *, since: str, is_visit: bool) -> None:

@@ -72,13 +72,19 @@ class Store(Database):
         self.journal = Journal()
         self._written: list[int] = []  # keys written by the open transaction
         self._id = ""
+        self.writes = 0  # of atoms, since this object was made
 
     @property
     def id(self) -> str:
         """Random, and made with the file."""
-        if not self._id or not self.is_open:
+        if not self._id:
             self._id = self.value("SELECT value FROM meta WHERE name = 'id'")
         return self._id
+
+    def close(self) -> None:
+        with self._lock:
+            self._id = ""  # the next file at this path may be another store
+            super().close()
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
@@ -92,6 +98,7 @@ class Store(Database):
                 raise
             finally:
                 if outermost:
+                    self.writes += len(self._written)
                     self._written.clear()
 
     def get(self, atom_id: str) -> Atom | None:
@@ -171,8 +178,8 @@ class Store(Database):
     def count_shared(self) -> int:
         return int(self.value("SELECT count(*) FROM atoms WHERE status = 'active' AND shared"))
 
-    def put(self, atom: Atom, action: str, *, actor: str = "") -> int:
-        """Insert or replace an atom exactly as given, with its history, and return its key."""
+    def put(self, atom: Atom, action: str | None, *, actor: str = "") -> int:
+        """Insert or replace an atom exactly as given, and return its key. With no action, add no history."""
         with self.transaction():
             found = self.execute("SELECT key, term_count, body FROM atoms WHERE id = ?", (atom.id,))
             key, term_count, before = (*found[0][:2], _decode(found[0][2])) if found else (None, 0, None)
@@ -194,7 +201,8 @@ class Store(Database):
             )
             self._written.append(key)
             self._index(key, atom, before, words)
-            self._record(key, atom, before, action, actor)
+            if action:
+                self._record(key, atom, before, action, actor)
             return int(key)
 
     def revise(self, atom: Atom, action: str, *, actor: str = "", **changes: Any) -> Atom:
@@ -210,11 +218,11 @@ class Store(Database):
         self.put(revised, action, actor=actor)
         return revised
 
-    def delete(self, atom_id: str, reason: str) -> None:
+    def delete(self, atom_id: str, reason: str, at: str | None = None) -> None:
         """Remove an atom and all that refers to it. Its text is still in the file until `scrub`."""
         with self.transaction():
             now = clock.now()
-            self.execute("INSERT OR IGNORE INTO tombstones VALUES (?, ?, ?)", (atom_id, now, reason))
+            self.execute("INSERT OR IGNORE INTO tombstones VALUES (?, ?, ?)", (atom_id, at or now, reason))
             if key := self.value("DELETE FROM atoms WHERE id = ? RETURNING key", (atom_id,)):
                 self.execute("DELETE FROM keywords WHERE rowid = ?", (key,))
                 self.execute(

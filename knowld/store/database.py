@@ -3,15 +3,16 @@
 import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
+from itertools import count
 from pathlib import Path
 from types import TracebackType
 from typing import Any
 
 import apsw
 
-from knowld.errors import KnowlError, Unusable
+from knowld.errors import Damaged, KnowlError, Unusable
 
 APPLICATION_ID = int.from_bytes(b"knwd")
 _BUSY_SECONDS = 50
@@ -47,10 +48,25 @@ def identify(path: Path) -> None:
         raise Unusable(f"{path} belongs to another program and is left as it is; move it away")
 
 
-def damaged(path: Path, cause: object) -> Unusable:
-    return Unusable(
+def damaged(path: Path, cause: object) -> Damaged:
+    return Damaged(
         f"{path} is damaged ({cause}) and is left as it is; `knowlctl snapshot restore` recovers it"
     )
+
+
+def set_aside(path: Path, label: str) -> Path:
+    """Rename a closed database, with its WAL, to `knowl.LABEL.db` or the next free name like it."""
+    names = (path.with_name(f"{path.stem}.{label}{f'-{n}' if n > 1 else ''}.db") for n in count(1))
+    kept = next(name for name in names if not os.path.lexists(name))
+    for suffix in ("", "-wal", "-shm"):
+        with suppress(FileNotFoundError):
+            os.rename(f"{path}{suffix}", f"{kept}{suffix}")
+    return kept
+
+
+def set_aside_from(path: Path, label: str) -> list[Path]:
+    found = path.parent.glob(f"{path.stem}.{label}*.db")
+    return sorted(kept for kept in found if kept.is_file() and not kept.is_symlink())
 
 
 class Database:

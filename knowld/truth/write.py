@@ -5,7 +5,7 @@ from typing import Any, Literal
 from msgspec.structs import replace
 
 from knowld import clock
-from knowld.atoms import Atom, Reply, shorten
+from knowld.atoms import STATUS_ACTIONS, Atom, Reply, shorten
 from knowld.errors import NotFound, Refused
 from knowld.recall.arrays import pack
 from knowld.recall.rivals import is_vouched_for, may_override
@@ -21,13 +21,6 @@ _MAX_BACKLOG = 16  # atoms; past this a writer helps to embed, so that it can't 
 _ADDITIVE = ("alternatives", "tags", "affected_paths")
 _OPTIONAL = ("reasoning", "steps", "source", "source_commit", "provenance", "local")
 _KEYED = ("conflict_key", "conflict_scope", "conflict_exclusive")
-_STATUS_ACTIONS = {
-    "active": "restore",
-    "archived": "archive",
-    "deprecated": "deprecate",
-    "rejected": "reject",
-    "superseded": "supersede",
-}
 
 
 Outcome = Literal["stored", "duplicate"]
@@ -132,7 +125,7 @@ def revise(scope: Scope, layer: Layer, atom_id: str, **changes: Any) -> Atom:
             changes = {"tier": "asserted", "tier_since": clock.now(), "freshness": "fresh", **changes}
         action = "update"
         if status := changes.get("status"):
-            action = _STATUS_ACTIONS[status]
+            action = STATUS_ACTIONS[status]
             changes["superseded_by_id"] = None
             if status == "active":
                 corrections.on_restore(layer.store, atom)
@@ -171,10 +164,11 @@ def keep_both(scope: Scope, layer: Layer, atom_id: str, other_id: str) -> list[A
 
 def forget(layer: Layer, atom_ids: list[str], reason: str) -> None:
     """Destroy atoms and their history, leaving only a tombstone for each id."""
-    with layer.store.transaction():
-        for atom_id in atom_ids:
-            layer.store.delete(atom_id, reason)
-    layer.index.scrub()
+    with layer.store:
+        with layer.store.transaction():
+            for atom_id in atom_ids:
+                layer.store.delete(atom_id, reason)
+        layer.index.scrub()
 
 
 def named_predecessor(scope: Scope, layer: Layer, atom_id: str | None, field: str) -> str | None:

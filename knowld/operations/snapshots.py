@@ -1,0 +1,52 @@
+"""Taking, listing and restoring snapshots."""
+
+from typing import Any
+
+from knowld.atoms import Label, Namespace, Request
+from knowld.operations import operation
+from knowld.recall.loss import lost
+from knowld.recall.scope import Scope
+from knowld.store.snapshots import Snapshot
+from knowld.transfer import restore as restoring
+
+
+class StoreChoice(Request):
+    namespace: Namespace | None = None
+
+
+class SnapshotChoice(StoreChoice):
+    id: Label | None = None
+
+
+@operation
+def create(scope: Scope, request: StoreChoice) -> Snapshot:
+    layer = scope.existing(request.namespace)
+    layer.index.retrievals.save()
+    return layer.index.store.shelf.take_from(layer.store, "manual")
+
+
+@operation
+def listing(scope: Scope, request: StoreChoice) -> list[Snapshot]:
+    return restoring.snapshots(scope, request.namespace or scope.default_namespace)
+
+
+@operation
+def choose(scope: Scope, request: SnapshotChoice) -> Snapshot:
+    """The snapshot that `restore` would use."""
+    return restoring.choose(scope, request.namespace or scope.default_namespace, request.id)
+
+
+@operation
+def restore(scope: Scope, request: SnapshotChoice) -> dict[str, Any]:
+    return restoring.restore(scope, request.namespace or scope.default_namespace, choose(scope, request))
+
+
+@operation
+def dismiss(scope: Scope, request: StoreChoice) -> dict[str, bool]:
+    """Stop offering a lost store's snapshots. They are kept."""
+    namespace = request.namespace or scope.default_namespace
+    offered = lost(scope, namespace) is not None
+    if offered:
+        store = scope.writable(namespace).index.store
+        store.shelf.set_owner(store.id)
+    return {"dismissed": offered}

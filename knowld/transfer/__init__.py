@@ -1,0 +1,1 @@
+"""Knowledge in and out: import, export, migration and restore."""

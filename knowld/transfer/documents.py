@@ -1,0 +1,195 @@
+"""Keeping a store in step with Markdown files: a second import adds and retires only what changed."""
+
+import hashlib
+import os
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from msgspec.structs import replace
+
+from knowld import clock
+from knowld.atoms import MAX_TEXT, STATUS_ACTIONS, Atom, Namespace
+from knowld.errors import Refused
+from knowld.recall.scope import Scope
+from knowld.store import history, transfer
+from knowld.store.atoms import Store
+from knowld.transfer import decisions, instructions, sources
+from knowld.transfer.markdown import Document
+from knowld.transfer.merge import ACTOR, Report, all_or_nothing, counted
+from knowld.transfer.sources import TAG
+from knowld.words import terms
+
+_FROM_FILE = ("title", "content", "reasoning", "alternatives", "affected_paths")
+_MAX_COMPARISONS = 50_000
+
+
+@dataclass
+class Reading:
+    """What some files say now."""
+
+    atoms: dict[str, Atom] = field(default_factory=dict)
+    decisions: set[str] = field(default_factory=set)  # ids that stay the same when the text changes
+    successors: dict[str, str] = field(default_factory=dict)
+    sources: set[str] = field(default_factory=set)
+
+
+class Importer:
+    def __init__(self, scope: Scope, namespace: Namespace, report: Report) -> None:
+        self._scope, self._report = scope, report
+        self._project = scope.project if namespace in ("session", "project") else None
+        self._shared = namespace == "project" and bool(scope.links.workspace)
+        self._now = Reading()
+        self._folders: list[Path] = []
+
+    def read(self, paths: list[Path]) -> None:
+        self._folders = [path for path in paths if path.is_dir()]
+        files = sources.files(paths)
+        if not files:
+            raise Refused(
+                f"{paths[0]} holds no instruction file, ADR or Knowl store; name the file to import"
+            )
+        for path in counted(files, self._scope.progress, "Reading", len(files)):
+            document = Document(path)
+            files += [file for file in _included(document) if file not in files]
+            self._take(document)
+
+    def apply(self, store: Store) -> None:
+        now, report = self._now, self._report
+        with all_or_nothing(store, report):
+            gone = [
+                atom
+                for atom in transfer.tagged(store, TAG)
+                if atom.status == "active" and atom.id not in now.atoms and self._covers(atom.source or "")
+            ]
+            leaving = {atom.id for atom in gone}
+            added = [atom for atom in now.atoms.values() if self._bring(store, atom, leaving)]
+            for old, new in _pairs(gone, added):
+                _set_status(store, old, "superseded" if new else "archived", new.id if new else None)
+            report.retired += len(gone)
+            for old_id, new_id in now.successors.items():
+                earlier = None if old_id in now.atoms else store.get(old_id)
+                if earlier and earlier.status == "active" and store.key_of(new_id):
+                    _set_status(store, earlier, "superseded", new_id)
+                    report.retired += 1
+
+    def _source(self, path: Path) -> str:
+        return (self._project and self._project.relative(str(path), path.parent)) or str(path)
+
+    def _covers(self, source: str) -> bool:
+        """Whether this import speaks for a source: it read that file, or the folder that has lost it."""
+        path = (self._project.worktree if self._project else Path("/")) / source
+        return source in self._now.sources or (
+            any(map(path.is_relative_to, self._folders)) and not os.path.lexists(path)
+        )
+
+    def _take(self, document: Document) -> None:
+        source, now, moment = self._source(document.path), self._now, clock.now()
+        now.sources.add(source)
+        personal = os.path.isabs(source) or ".local." in document.path.name  # not the team's file
+        decision = decisions.claim(document, self._project)
+        for claim in [decision] if decision else instructions.claims(document, self._project):
+            times = dict.fromkeys(("tier_since", "created_at", "updated_at", "valid_from"), moment)
+            fields: dict[str, Any] = times | claim.fields | {"source": source[-1_000:], "tags": [TAG]}
+            atom = Atom(
+                id=_id(source, claim.identity),
+                local=personal and self._project is not None,
+                visibility="workspace" if self._shared and not personal else "repo",
+                **fields,
+            )
+            place = f"{source}:{claim.line}"
+            if len(atom.content) > MAX_TEXT:
+                self._report.leave_out(place, atom.title, f"it is over {MAX_TEXT:,} characters; split it")
+            elif atom.content and self._report.admits(atom, place):
+                now.atoms[atom.id] = atom
+        if decision:
+            own = _id(source, "")
+            now.decisions.add(own)
+            for name in decision.replaced_by[:1]:
+                now.successors[own] = _id(self._source(document.path.with_name(name)), "")
+            for name in decision.replaces:
+                now.successors.setdefault(_id(self._source(document.path.with_name(name)), ""), own)
+
+    def _bring(self, store: Store, atom: Atom, leaving: set[str]) -> bool:
+        """Add the atom, or bring the stored one up to date. True if it is active and wasn't before."""
+        report, ours = self._report, store.get(atom.id)
+        successor = self._now.successors.get(atom.id, "")
+        if successor in self._now.atoms or store.key_of(successor):
+            atom = replace(atom, status="superseded", superseded_by_id=successor)
+        if ours is None:
+            twin = store.twin_of(atom) if atom.id not in self._now.decisions else None
+            if transfer.is_buried(store, atom.id):
+                report.tombstoned += 1
+            elif twin and twin.id not in leaving:
+                report.unchanged += 1
+            else:
+                store.put(atom, "store", actor=ACTOR)
+                report.added += 1
+                return atom.status == "active"
+            return False
+        changes: dict[str, Any] = {}
+        if atom.id in self._now.decisions and _last_actor(store, ours, "update") == ACTOR:
+            changes = {name: getattr(atom, name) for name in _FROM_FILE}
+        # A status that a person or an agent chose stands, and so does one from a record that wasn't read now.
+        other = ours.superseded_by_id if ours.id in self._now.decisions else None
+        if _last_actor(store, ours, *STATUS_ACTIONS.values()) == ACTOR and (
+            not other or other in self._now.atoms
+        ):
+            changes |= {"status": atom.status, "superseded_by_id": atom.superseded_by_id}
+        status = changes.get("status", ours.status)
+        revised = store.revise(
+            ours, "update" if status == ours.status else STATUS_ACTIONS[status], actor=ACTOR, **changes
+        )
+        if revised == ours:
+            report.unchanged += 1
+        elif ours.status == "active" != status:
+            report.retired += 1
+        else:
+            report.updated += 1
+        return ours.status != "active" == status
+
+
+def _id(source: str, identity: str) -> str:
+    """Derived, so that a forgotten passage stays forgotten and teammates arrive at the same atoms."""
+    return hashlib.sha256(f"{source}\0{identity}".encode(errors="replace")).hexdigest()[:16]
+
+
+def _included(document: Document) -> list[Path]:
+    """The files that lines such as `@AGENTS.md` pull in, from the document's own folder down."""
+    folder = document.path.parent
+    paragraphs = [block for section in document.sections for block in section.blocks if block.type != "fence"]
+    names = [
+        match[1]
+        for word in document.text(*paragraphs).split()
+        if (match := instructions.INCLUDE.fullmatch(word))
+    ]
+    paths = dict.fromkeys(Path(os.path.realpath(folder / name)) for name in names)
+    return [path for path in paths if path.is_relative_to(folder) and os.path.isfile(path)]
+
+
+def _last_actor(store: Store, atom: Atom, *actions: str) -> str:
+    changes = history.changes_of(store, atom.id)
+    return next((change.actor for change in reversed(changes) if change.action in actions), ACTOR)
+
+
+def _set_status(store: Store, atom: Atom, status: str, successor_id: str | None) -> None:
+    store.revise(atom, STATUS_ACTIONS[status], actor=ACTOR, status=status, superseded_by_id=successor_id)
+
+
+def _pairs(gone: list[Atom], added: list[Atom]) -> list[tuple[Atom, Atom | None]]:
+    """Each passage that has left its file, with the new one that is most likely its rewording."""
+    if len(gone) * len(added) > _MAX_COMPARISONS:
+        added = []
+    words = {atom.id: set(terms(atom.content)) for atom in (*gone, *added)}
+
+    def likeness(old: Atom, new: Atom) -> float:
+        shared = len(words[old.id] & words[new.id])
+        return (
+            2 * shared / (len(words[old.id]) + len(words[new.id]))
+            if shared and old.source == new.source
+            else 0
+        )
+
+    best = [(old, max(added, key=partial(likeness, old), default=None)) for old in gone]
+    return [(old, new if new and likeness(old, new) >= 0.5 else None) for old, new in best]

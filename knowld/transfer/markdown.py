@@ -1,0 +1,167 @@
+"""A Markdown file as headed passages, each of which can be read alone."""
+
+import re
+import unicodedata
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from textwrap import dedent
+
+from markdown_it import MarkdownIt
+from markdown_it.tree import SyntaxTreeNode
+
+from knowld.atoms import MAX_TEXT
+from knowld.errors import Refused
+
+MAX_BYTES = 2 << 20
+_MAX_LINE = 100_000
+_SHORT_ITEM = 32  # bytes; a list of such items is an enumeration, and means little in pieces
+_MAX_LEAD = 400
+_ILLUSTRATIONS = ("fence", "code_block", "table")
+_blocks = MarkdownIt("commonmark", {"html": False}).enable("table").disable(["inline", "reference"])
+_inline = MarkdownIt("commonmark")
+_FRONT_MATTER = re.compile(r"\s*(---|\+\+\+)\n((?:(?:[\w-]+ ?[:=]|[ \t#-]).*\n|\n)*?)(?:\1|\.\.\.)\n")
+_FIELD = re.compile(r"^ *([\w-]+) ?[:=](.*(?:\n[ \t]*- .*)*)", re.MULTILINE)
+# HTML that only hides, wraps or heads text. Left to the parser, it would swallow the Markdown inside it.
+_MARKUP = re.compile(
+    r"^ *(?:<!--.*?(?:-->|\Z)|<h(?P<level>[1-6])[^<>]*>(?P<text>[^\n]*?)</h\d>$"
+    r"|(?:</?[A-Za-z][\w-]*(?: [^<>\n]*)?/?>)++$)",
+    re.MULTILINE | re.DOTALL,
+)
+_BOLD_LINE = re.compile(r"(\*\*|__)((?:(?!\1).){1,80})(?<![.!?。！])\1[:：]?")
+_MARKER = re.compile(r" *(?:[-+*]|\d+[.)]) {0,4}")
+_REFERS_BACK = re.compile(r"(?:This will|That|These|It|They|But|Otherwise|Then|For example|Examples?)\b")
+_TYPED_BULLET = re.compile(r"^( *)(?:[•●◦▪] ?|・)", re.MULTILINE)
+
+
+@dataclass
+class Section:
+    headings: list[str]  # outermost first
+    blocks: list[SyntaxTreeNode] = field(default_factory=list)
+
+
+@dataclass
+class Passage:
+    text: str
+    line: int
+    steps: list[str] = field(default_factory=list)
+
+
+class Document:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        text = _read(path)
+        self.fields: dict[str, str] = {}
+        if front := _FRONT_MATTER.match(text):
+            for name, value in _FIELD.findall(front[2]):
+                self.fields.setdefault(name.lower(), re.sub(r"\n\s*- ", ", ", value).strip(" ,\"'"))
+            text = "\n" * front[0].count("\n") + text[front.end() :]
+        text = _without_markup(text)
+        self._lines = text.split("\n")
+        self.sections = self._sections(SyntaxTreeNode(_blocks.parse(text)).children)
+
+    def text(self, *blocks: SyntaxTreeNode) -> str:
+        """The blocks as they were written."""
+        spans = (block.map for block in blocks if block.map)
+        return "\n\n".join(dedent("\n".join(self._lines[start:end])).strip("\n") for start, end in spans)
+
+    def item(self, node: SyntaxTreeNode) -> str:
+        """A list item without its marker."""
+        first, _, rest = self.text(node).partition("\n")
+        width = marker.end() if (marker := _MARKER.match(first)) else 0
+        return f"{first[width:]}\n{dedent(rest)}".strip()
+
+    def passages(self, section: Section) -> list[Passage]:
+        found: list[Passage] = []
+        for block in section.blocks:
+            text, last = self.text(block), found[-1] if found else None
+            fits = last is not None and len(last.text) + len(text) < MAX_TEXT - 1_000
+            leads = last is not None and last.text.rstrip("*_").endswith((":", "：")) and fits
+            if block.type.endswith("_list"):
+                found += self._list(block, found.pop() if leads else None)
+            elif last and fits and (leads or block.type in _ILLUSTRATIONS or _REFERS_BACK.match(text)):
+                last.text += f"\n\n{text}"
+            else:
+                found.append(Passage(text, _line(block)))
+        return found
+
+    def _list(self, block: SyntaxTreeNode, lead: Passage | None) -> Iterator[Passage]:
+        items = [self.item(child) for child in block.children]
+        opening = f"{lead.text}\n" if lead else ""
+        ordered = block.type == "ordered_list" and 1 < len(items) <= 100
+        terse = lead and sum(len(item.encode()) for item in items) < _SHORT_ITEM * len(items)
+        if (ordered or terse or len(opening) > _MAX_LEAD) and sum(map(len, items)) < MAX_TEXT / 2:
+            yield Passage(
+                opening + self.text(block), lead.line if lead else _line(block), items if ordered else []
+            )
+            return
+        if lead and len(opening) > _MAX_LEAD:
+            yield lead
+            opening = ""
+        for child, item in zip(block.children, items, strict=True):
+            yield Passage(opening + item, _line(child))
+
+    def _sections(self, blocks: list[SyntaxTreeNode]) -> list[Section]:
+        sections, trail = [Section([])], dict[int, str]()
+        for position, block in enumerate(blocks):
+            level, name = 0, ""
+            if block.type == "heading":
+                level, name = int(block.tag[1]), block.children[0].content
+            elif block.type == "paragraph" and (bold := _BOLD_LINE.fullmatch(block.children[0].content)):
+                following = blocks[position + 1 : position + 2]
+                if following and following[0].type != "heading":  # with nothing under it, it is a statement
+                    level, name = 7, bold[2]
+            if level:
+                trail = {at: text for at, text in trail.items() if at < level} | {
+                    level: plain(name).rstrip(":：")
+                }
+                sections.append(Section([text for text in trail.values() if text]))
+            elif block.type != "hr":
+                sections[-1].blocks.append(block)
+        return sections
+
+
+def plain(text: str) -> str:
+    """The start of some inline Markdown as one line of words."""
+    tokens = _inline.parseInline(text[:600])[0].children or []
+    kept = (
+        " " if token.type.endswith("break") else token.content for token in tokens if token.type != "image"
+    )
+    return " ".join("".join(kept).split())
+
+
+def _line(block: SyntaxTreeNode) -> int:
+    return block.map[0] + 1 if block.map else 0
+
+
+def _read(path: Path) -> str:
+    if path.stat().st_size > MAX_BYTES:
+        raise Refused(f"{path} is over the limit of {MAX_BYTES >> 20} MB for a Markdown file; split it")
+    try:
+        text = path.read_text("utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise Refused(f"{path} is not UTF-8 text (see byte {error.start}); save it as UTF-8") from None
+    if "\0" in text:
+        raise Refused(f"{path} is not UTF-8 text (it holds NUL bytes); save it as UTF-8")
+    lines = unicodedata.normalize("NFC", text).replace("\xa0", " ").split("\n")
+    if max(map(len, lines)) > _MAX_LINE:
+        raise Refused(f"{path} has a line of over {_MAX_LINE:,} characters, which is not prose; remove it")
+    return "\n".join(line.rstrip() for line in lines) + "\n"
+
+
+def _without_markup(text: str) -> str:
+    """Code is left alone, and so are line numbers."""
+    spans = [token.map for token in _blocks.parse(text) if token.type == "fence" and token.map]
+    lines, pieces, done = text.split("\n"), [], 0
+
+    def rewrite(match: re.Match[str]) -> str:
+        return (
+            f"{'#' * int(match['level'])} {match['text']}" if match["level"] else "\n" * match[0].count("\n")
+        )
+
+    for start, end in [*spans, [len(lines), len(lines)]]:
+        if start > done:
+            pieces.append(_TYPED_BULLET.sub(r"\1- ", _MARKUP.sub(rewrite, "\n".join(lines[done:start]))))
+        pieces += lines[start:end]
+        done = end
+    return "\n".join(pieces)

@@ -1,0 +1,69 @@
+"""Which Markdown files there are to import."""
+
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from knowld.errors import Refused
+from knowld.projects import Project
+from knowld.store import transfer
+from knowld.store.atoms import Store
+
+TAG = "imported"  # on each atom that came from such a file
+ADR_FOLDERS = ("adr", "adrs", "decisions", "decision-records", "architecture-decisions")
+_MAX_FILES = 5_000
+_MAX_BYTES = 20 << 20
+_USUAL = (
+    *("CLAUDE.md", "CLAUDE.local.md", ".claude/CLAUDE.md", ".claude/rules", "AGENTS.md", "GEMINI.md"),
+    *(".cursorrules", ".cursor/rules", ".windsurfrules", ".clinerules", ".github/copilot-instructions.md"),
+    *(
+        f"{top}{name}"
+        for top in ("", "doc/", "docs/", "doc/architecture/", "docs/architecture/")
+        for name in ADR_FOLDERS
+    ),
+)
+_MARKDOWN = re.compile(r"\.(?:md|mdc|mdx|markdown|cursorrules)(?:\.txt)?$", re.IGNORECASE)
+_NOT_A_RECORD = re.compile(r"readme\.|index\.|(?:.*[-_\d])?template\.", re.IGNORECASE)
+
+
+def usual(root: Path) -> list[Path]:
+    """A project's instruction files, rule and ADR folders, and Claude Code's memory of it."""
+    # A link in a cloned repository could lead to any file of the user's.
+    own = [root / name for name in _USUAL if Path(os.path.realpath(root / name)).is_relative_to(root)]
+    memory = Path.home() / ".claude" / "projects" / re.sub(r"[^a-zA-Z0-9]", "-", str(root)) / "memory"
+    found = [
+        path.resolve() for path in (*own, memory) if path.is_file() or (path.is_dir() and any(path.iterdir()))
+    ]
+    return list(dict.fromkeys(found))
+
+
+def unimported(project: Project, store: Store) -> list[str]:
+    known = {project.worktree / (atom.source or "") for atom in transfer.tagged(store, TAG)}
+    fresh = [path for path in usual(project.worktree) if not any(file.is_relative_to(path) for file in known)]
+    return [project.relative(str(path), path) or str(path) for path in fresh]
+
+
+def files(paths: list[Path]) -> list[Path]:
+    """A project's folder stands for its usual files, and any other for all the Markdown in it."""
+    found: dict[Path, int] = {}
+    for path in paths:
+        is_project = (path / ".git").exists() or (path / ".knowl").exists()
+        for file in (file for part in (usual(path) if is_project else [path]) for file in _within(part)):
+            found[file] = file.stat().st_size
+            if len(found) > _MAX_FILES:
+                raise Refused(f"{path} holds over {_MAX_FILES:,} Markdown files; import a part of it")
+    if sum(found.values()) > _MAX_BYTES:
+        raise Refused(f"these files are over the limit of {_MAX_BYTES >> 20} MB of Markdown; import fewer")
+    return list(found)
+
+
+def _within(path: Path) -> Iterator[Path]:
+    if path.is_file():
+        yield path
+    for folder, folders, names in os.walk(path):
+        folders[:] = sorted(set(folders) - {".git", ".knowl", ".venv", "node_modules"})
+        records = any(name[0].isdigit() for name in names) or Path(folder).name.lower() in ADR_FOLDERS
+        for file in (Path(folder, name) for name in sorted(names) if _MARKDOWN.search(name)):
+            if file.is_file() and not file.is_symlink() and not (records and _NOT_A_RECORD.match(file.name)):
+                yield file
