@@ -29,7 +29,9 @@ def _add_command(name: str, summary: str, done: str) -> None:
         goal: Annotated[str | None, Argument(help="What the work is for.")] = None,
         goal_option: Annotated[str | None, Option("--goal", hidden=True)] = None,
         next_action: Annotated[str | None, Option("--next", "--next-action", help="What to do next.")] = None,
-        completed: Annotated[list[str] | None, Option("--done", "--completed", help="Repeatable.")] = None,
+        completed: Annotated[
+            list[str] | None, Option("--done", "--completed", help="A finished step.")
+        ] = None,
         blocker: Annotated[str | None, Option(help="What is in the way.")] = None,
         artifact: Annotated[list[str] | None, Option(help="A file, branch or link. Repeatable.")] = None,
         verified: Annotated[bool | None, Option("--verified/--unverified", help="Was it tested?")] = None,

@@ -1,6 +1,5 @@
 """Telling a session what a pull brought in."""
 
-from knowld.recall.ranking import Hit
 from knowld.sessions import cards
 from knowld.sessions.cards import Message
 from knowld.store import ledger
@@ -25,8 +24,8 @@ def tell(message: Message) -> None:
             source = "the team" if layer.namespace == "project" else "the user's other machines"
             card = message.card("change", f"Arrived from {source}.", _BUDGET)
             card.note(f"A pull from {source} added or changed {count:,} atom{'s' * (count > 1)}.")
-            for atom in filter(message.is_new, atoms):
-                card.add(cards.item(scope, layer, Hit(atom, 0), _LONGEST), layer, atom)
+            for _, hit in cards.marked(layer, list(filter(message.is_new, atoms))):
+                card.add(cards.item(scope, layer, hit, _LONGEST), layer, hit.atom)
             if not card.text:
                 return  # no room, so the next event tells it
         marks[key] = news.arrived
