@@ -17,6 +17,7 @@ _TOKEN = re.compile(rf"[{_UNSPACED}]+|{_LETTER}++(?:[./\-:@]{{1,2}}{_LETTER}++)*
 _PLAIN_TOKEN = re.compile(r"\w++(?:[./\-:@]{1,2}\w++)*(?:\+\+|#)?", re.ASCII)
 _IS_UNSPACED = re.compile(f"[{_UNSPACED}]").match
 _BOUNDARY = re.compile(r"[._/\-:@]+|(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
+_IDENTIFIER = re.compile(r"_|[a-z][A-Z][a-z]|[A-Za-z]{2}[./:@]+\w|[A-Za-z]-?\d|\d[.:]\d+[.:]\d").search
 _ACCENTS = re.compile("[\u0300-\u036f\u0591-\u05c7\u064b-\u065f]")
 _UNDECOMPOSED = str.maketrans("øđłıØĐŁ", "odliODL")
 _ENGLISH, _RUSSIAN = Stemmer.Stemmer("english", 0), Stemmer.Stemmer("russian", 0)
@@ -31,12 +32,25 @@ STOP_WORDS = frozenset(
 
 def terms(text: str) -> list[str]:
     """Stems, with an identifier both whole and in parts, and unspaced scripts by character and pair."""
+    return [term for token in tokens(text) for term in expand(token)]
+
+
+def tokens(text: str) -> list[str]:
+    """The words as they are written, less their accents."""
     if text.isascii():
-        tokens = _PLAIN_TOKEN.findall(text)
-    else:
-        bare = _ACCENTS.sub("", unicodedata.normalize("NFKD", text)).translate(_UNDECOMPOSED)
-        tokens = _TOKEN.findall(unicodedata.normalize("NFC", bare))
-    return [term for token in tokens for term in (_remembered if len(token) < 40 else _expand)(token)]
+        return _PLAIN_TOKEN.findall(text)
+    bare = _ACCENTS.sub("", unicodedata.normalize("NFKD", text)).translate(_UNDECOMPOSED)
+    return _TOKEN.findall(unicodedata.normalize("NFC", bare))
+
+
+def expand(token: str) -> tuple[str, ...]:
+    """One word's terms: the whole, then its parts. None for a stop word."""
+    return (_remembered if len(token) < 40 else _expand)(token)
+
+
+def identifiers(text: str) -> set[str]:
+    """The terms that only an exact match satisfies: `retry_count`, `getUser`, `app.py`, `E1101`, `PAY-42`."""
+    return {expand(token)[0] for token in tokens(text) if len(token) > 3 and _IDENTIFIER(token)}
 
 
 def _expand(token: str) -> tuple[str, ...]:

@@ -18,6 +18,7 @@ from knowld.recall.scope import Layer, Scope
 from knowld.store import history
 from knowld.truth import staleness
 from knowld.truth.drafts import require_text
+from knowld.truth.judge import disagree
 from knowld.truth.write import Mention
 
 _ROW_CONTENT = 2_000
@@ -80,7 +81,7 @@ def query(scope: Scope, request: QueryRequest) -> list[Row] | list[dict[str, Any
     moment = None if request.as_of is None else clock.parse(request.as_of, "asOf")
     if request.id is not None:
         return [_in_full(scope, request.id, moment)]
-    question = Question(require_text("query", request.query))
+    question = Question(require_text("query", request.query), disagree)
     wanted = Filter(request.status or "active", request.category, tuple(request.tags))
     ranker = partial(rank_as_of, moment) if moment else rank
     found = layering.search(scope, question, wanted, request.limit, _layers(scope, request.namespace), ranker)

@@ -39,6 +39,8 @@ def search(
         strong = max((position + 1 for position, hit in enumerate(hits) if not hit.weak), default=0)
         good.append([(layer, hit) for hit in hits[:strong]])
         weak += [(layer, hit) for hit in hits[strong:]]
+        if layer.name == scope.default_namespace and len(hits) >= limit:
+            question.wants_weak_rows = False  # the page is full without them
     weak.sort(key=lambda found: found[0].name != scope.default_namespace)
     taking_turns = [found for turn in zip_longest(*good) for found in turn if found]
     return _without_repeats(taking_turns + weak, layers or scope.layers)[:limit]

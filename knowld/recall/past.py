@@ -1,7 +1,10 @@
 """Searching what was believed at an earlier time."""
 
+from knowld.atoms import Atom
+from knowld.recall.calibration import scale_of
 from knowld.recall.index import Filter, Index
-from knowld.recall.ranking import Hit, Question, rank
+from knowld.recall.ranking import Hit, Question, in_order, rank, to_hit
+from knowld.recall.scoring import Crowd, Match, reader_of, term_weights
 from knowld.store import history
 from knowld.words import terms
 
@@ -21,13 +24,22 @@ def rank_as_of(moment: str, index: Index, question: Question, wanted: Filter, li
     hits = rank(index, question, wanted._replace(status=None, keys=list(believed - reworded)), limit)
     for hit in hits:
         hit.atom = history.as_it_was(store, hit.atom, moment) or hit.atom
-    asked = set(question.terms)
-    overlaps = [(len(asked.intersection(terms(atom.text))) / max(len(asked), 1), atom) for atom in earlier]
-    embedder = index.embedder
-    for overlap, atom in sorted(overlaps, key=lambda pair: -pair[0])[:_REWORDED_CANDIDATES]:
-        cosine = (
-            float(embedder.opening(atom.text)[0] @ question.vector(embedder)) if embedder else 0.6 * overlap
-        )
-        if (score := cosine + 0.5 * overlap) > 0:
-            hits.append(Hit(atom, score, weak=score < 0.35))
-    return sorted(hits, key=lambda hit: -hit.score)[:limit]
+    return in_order(hits + _score_earlier(index, question, earlier))[:limit]
+
+
+def _score_earlier(index: Index, question: Question, atoms: list[Atom]) -> list[Hit]:
+    with index.current():
+        weights = term_weights(index, question)
+    matches = []
+    for atom in atoms:
+        held = set(terms(atom.text))
+        exactness = len(held & question.identifiers) / max(len(question.identifiers), 1)
+        matches.append((Match(None, sum(weights[term] for term in held & weights.keys()), exactness), atom))
+    embedder, hits = reader_of(index, question), []
+    for match, atom in sorted(matches, key=lambda pair: -pair[0].coverage)[:_REWORDED_CANDIDATES]:
+        if embedder:
+            cosine = float(embedder.opening(atom.text)[0] @ question.vector(embedder))
+            match = match._replace(meaning=scale_of(embedder)(cosine))
+        if match.score() > 0:
+            hits.append(to_hit(question, atom, match, Crowd()))
+    return hits

@@ -1,73 +1,72 @@
-"""Ranking one store's atoms for a question, by meaning and by keyword."""
+"""Ranking one store's atoms for a question."""
 
-from dataclasses import dataclass
-
-import numpy as np
+from operator import attrgetter
 
 from knowld.atoms import Atom
-from knowld.recall import rivals
-from knowld.recall.arrays import Floats, best
-from knowld.recall.embedder import Embedder
+from knowld.recall import chains, rivals, twins
 from knowld.recall.index import Filter, Index
-from knowld.words import terms
+from knowld.recall.question import Hit, Question
+from knowld.recall.scoring import Crowd, Match, Search, reader_of, standing, word_order
+from knowld.store import disputes
 
-_CANDIDATES = 30
-_MAX_TERMS = 200
-_KEYWORD_WEIGHT = 0.5
+__all__ = ["Hit", "Question", "rank"]
 
-
-class Question:
-    """A query's text, embedded once for each model that is asked."""
-
-    def __init__(self, text: str) -> None:
-        self.text = text
-        self.terms = list(dict.fromkeys(terms(text)))[:_MAX_TERMS]
-        self._vectors: dict[str, Floats] = {}
-
-    def vector(self, embedder: Embedder) -> Floats:
-        if embedder.fingerprint not in self._vectors:
-            self._vectors[embedder.fingerprint] = embedder.opening(self.text)[0]
-        return self._vectors[embedder.fingerprint]
-
-
-@dataclass(slots=True)
-class Hit:
-    atom: Atom
-    score: float
-    weak: bool = False
-    via: str | None = None
-    outdated_by: str | None = None
-    contested: bool = False
+_CANDIDATES = 20
+_SPARE = 6  # rows read beyond the limit, since standing and rivalry can still lift them
+_CLOSE_LOOK = 0.2  # rows within this of the best score are read word by word
+_HOPELESS = -3.0  # confidence from which no closer look makes an answer
+_FAR_BEHIND = 0.72  # of the best score
 
 
 def rank(index: Index, question: Question, wanted: Filter, limit: int) -> list[Hit]:
-    embedder = index.embedder
-    query = question.vector(embedder) if embedder else None
-    count = max(_CANDIDATES, limit)
+    embedder = reader_of(index, question)
     with index.current():
-        allowed = index.allowed(wanted)
-        coverage = _coverage(index, question.terms) * allowed
-        matching = best(coverage, count).tolist()
-        cosines = {}
-        if embedder and query is not None:
-            cosines = index.vectors(embedder).nearest(query, allowed, count, also=matching)
-        scores = {
-            key: cosines.get(key, 0.6 * float(coverage[key])) + _KEYWORD_WEIGHT * float(coverage[key])
-            for key in (*matching, *cosines)
-        }
-        keys = sorted(scores, key=lambda key: (scores[key], key), reverse=True)[: limit + 10]
-        atoms = index.store.by_keys(keys)
-        hits = [Hit(atoms[key], scores[key], weak=scores[key] < 0.35) for key in keys]
+        search = Search(index, embedder, question, index.allowed(wanted))
+        matches = search.matches(max(_CANDIDATES, limit + _SPARE))
+        crowd = search.crowd(matches.values())
+        if not question.wants_weak_rows and all(m.confidence(crowd) < _HOPELESS for m in matches.values()):
+            return []
+        scored = sorted(((match.score(), key) for key, match in matches.items()), reverse=True)
+        scored = scored[: limit + _SPARE]
+        atoms = index.store.by_keys(key for _, key in scored)
+        hits = [
+            to_hit(question, atoms[key], matches[key], crowd, closely=score > scored[0][0] - _CLOSE_LOOK)
+            for score, key in scored
+        ]
+        hits = in_order(hits)
         if wanted.status == "active":
-            hits = rivals.arrange(index.store, hits, shared_only=wanted.shared_only)
+            hits = _settle(search, hits, wanted)
+            hits = chains.extend(search, hits, wanted.shared_only) if limit > 1 else hits
     return hits[:limit]
 
 
-def _coverage(index: Index, words: list[str]) -> Floats:
-    """For each atom, the share of the question's terms that it holds, weighted by their rarity."""
-    found = np.zeros(index.size, np.float32)
-    weights = {word: index.keywords.rarity(word, index.atom_count) for word in words}
-    total = sum(weights.values())
-    for word, weight in weights.items():
-        found[index.keywords.holders(word)] += weight / total
-    return found
+def to_hit(question: Question, atom: Atom, match: Match, crowd: Crowd, closely: bool = True) -> Hit:
+    order = word_order(question, atom) if (closely or match.coverage > 0.9) and match.coverage else 0.0
+    confidence = match.confidence(crowd, order)
+    return Hit(atom, match.score(order) * standing(question, atom), confidence < 0, confidence=confidence)
+
+
+def in_order(hits: list[Hit]) -> list[Hit]:
+    hits.sort(key=attrgetter("score"), reverse=True)
+    for hit in hits:
+        hit.weak |= hit.score < _FAR_BEHIND * hits[0].score
+    return sorted(hits, key=attrgetter("weak"))
+
+
+def _settle(search: Search, hits: list[Hit], wanted: Filter) -> list[Hit]:
+    hits += _vouched_rivals(search, hits)
+    hits, suspected = twins.newest_first(search.question, hits)
+    return rivals.arrange(search.index.store, hits, shared_only=wanted.shared_only, suspected=suspected)
+
+
+def _vouched_rivals(search: Search, hits: list[Hit]) -> list[Hit]:
+    """A guess is never shown above its stated or observed rival, even one that matches the question badly."""
+    store, shown = search.index.store, {hit.atom.id for hit in hits}
+    guesses = [hit.atom.id for hit in hits if hit.atom.provenance == "inferred"]
+    if not guesses:
+        return []
+    absent = {
+        one for found in disputes.involving(store, guesses) if found.is_open for one in found[:2]
+    } - shown
+    keys = [key for key in map(store.key_of, absent) if key and search.allowed[key]]
+    return [Hit(atom, 0, weak=True) for atom in store.by_keys(keys).values() if rivals.is_vouched_for(atom)]

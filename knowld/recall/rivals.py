@@ -1,15 +1,12 @@
 """Ordering and marking the rows of an answer that disagree with each other."""
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING
 
 from knowld.atoms import Atom
+from knowld.recall.question import Hit
 from knowld.store import disputes
 from knowld.store.atoms import Store
 from knowld.store.disputes import Dispute
-
-if TYPE_CHECKING:
-    from knowld.recall.ranking import Hit
 
 _ANSWERS_TOO = (
     0.7  # of the older row's score; below it, the question is about something that only that row says
@@ -25,8 +22,12 @@ def may_override(newer: Atom, older: Atom) -> bool:
     return newer.provenance != "inferred" or not is_vouched_for(older)
 
 
+def _prevails(newer: Hit, older: Hit) -> bool:
+    return newer.score >= _ANSWERS_TOO * older.score or not may_override(older.atom, newer.atom)
+
+
 def mark(
-    store: Store, hits: list["Hit"], *, shared_only: bool = False, suspected: Iterable[tuple[Atom, Atom]] = ()
+    store: Store, hits: list[Hit], *, shared_only: bool = False, suspected: Iterable[tuple[Atom, Atom]] = ()
 ) -> list[Dispute]:
     """Set `outdated_by` and `contested`, and return the disputes behind them.
 
@@ -50,8 +51,8 @@ def mark(
 
 
 def arrange(
-    store: Store, hits: list["Hit"], *, shared_only: bool = False, suspected: Iterable[tuple[Atom, Atom]] = ()
-) -> list["Hit"]:
+    store: Store, hits: list[Hit], *, shared_only: bool = False, suspected: Iterable[tuple[Atom, Atom]] = ()
+) -> list[Hit]:
     """Mark the rows, and lift each above the rivals that it prevails over. Cut to the limit afterwards."""
     waiting = {hit.atom.id: hit for hit in hits}
     above: dict[str, list[Hit]] = {}
@@ -59,13 +60,13 @@ def arrange(
         older, newer = waiting.get(dispute.older_id), waiting.get(dispute.newer_id)
         if older and newer and dispute.kind == "contested":
             above.setdefault(dispute.newer_id, []).append(older)
-        elif older and newer and newer.score >= _ANSWERS_TOO * older.score:
+        elif older and newer and _prevails(newer, older):
             above.setdefault(dispute.older_id, []).append(newer)
     if not above:
         return hits
     ordered: list[Hit] = []
 
-    def place(hit: "Hit") -> None:
+    def place(hit: Hit) -> None:
         if waiting.pop(hit.atom.id, None):
             for winner in above.get(hit.atom.id, ()):
                 winner.weak = winner.weak and hit.weak

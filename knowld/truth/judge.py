@@ -30,6 +30,12 @@ def judge(old: Atom, new: Atom) -> Verdict:
     return RIVAL if old.category == "skill" and old.title != new.title else verdict
 
 
+def disagree(old: Atom, new: Atom) -> bool | None:
+    """For rivals that a question brings together. None when the texts alone don't say."""
+    verdict = judge(old, new)
+    return verdict >= RIVAL if verdict >= COMPATIBLE else None
+
+
 def _judge_texts(old: str, new: str) -> Verdict:
     before, after = _sentences(old), _sentences(new)
     dropped, added = [s for s in before if s not in after], [s for s in after if s not in before]

@@ -1,0 +1,58 @@
+"""A query as ranking reads it, and the rows that it finds."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from itertools import pairwise
+
+from knowld.atoms import Atom
+from knowld.recall.arrays import Floats
+from knowld.recall.embedder import Embedder
+from knowld.words import identifiers, terms
+
+_MAX_TERMS = 200
+# Words of asking, which an answer need not repeat.
+_ASKING = frozenset(
+    terms("""use now current currently many much kind type get need please tell know want way just like ok
+    supposed normally usually here again thing something also really name""")
+)
+_ABOUT_THE_PAST = re.compile(
+    r"\b(?:was|were|why not|did(?:n't| not)?|before|previous|earlier|original|former|old|legacy|histor|reject"
+    r"|replac|retir|remov|migrat|tried|considered|alternative)",
+    re.IGNORECASE,
+)
+_NOT_LATIN = re.compile("[\u0370-\u1dff\u3040-\ud7af]")
+
+Disagree = Callable[[Atom, Atom], bool | None]  # older, newer; None when the texts alone don't say
+
+
+class Question:
+    """Read once and embedded once for each model, however many layers are asked."""
+
+    def __init__(self, text: str, disagree: Disagree | None = None) -> None:
+        self.text = text
+        self.disagree = disagree
+        self.wants_weak_rows = True
+        self.terms = list(dict.fromkeys(terms(text)))[:_MAX_TERMS]
+        self.topic = [term for term in self.terms if term not in _ASKING] or self.terms
+        self.pairs = [f" {one} {other} " for one, other in pairwise(self.topic)]
+        self.identifiers = identifiers(text).intersection(self.terms)
+        self.is_about_the_past = bool(_ABOUT_THE_PAST.search(text))
+        self.is_latin = text.isascii() or len(_NOT_LATIN.findall(text)) * 6 < len(text)
+        self._vectors: dict[str, Floats] = {}
+
+    def vector(self, embedder: Embedder) -> Floats:
+        if embedder.fingerprint not in self._vectors:
+            self._vectors[embedder.fingerprint] = embedder.opening(self.text)[0]
+        return self._vectors[embedder.fingerprint]
+
+
+@dataclass(slots=True)
+class Hit:
+    atom: Atom
+    score: float
+    weak: bool = False
+    via: str | None = None
+    outdated_by: str | None = None
+    contested: bool = False
+    confidence: float = 0.0  # log odds that it answers the question
