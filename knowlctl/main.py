@@ -11,6 +11,7 @@ from knowl_shim import __version__
 COMMANDS = {
     "setup": ("init", "uninstall"),
     "read": ("query", "list", "show", "timeline"),
+    "context": ("context",),
     "write": ("store", "decide", "update", "supersede", "archive", "restore", "forget"),
     "disputes": ("conflicts", "keep-both", "undo", "feedback"),
     "code": ("symbols", "evidence", "reviewed", "pr", "impact"),

@@ -55,6 +55,9 @@ TOOLS = {
         "resume: fetch it by key, or list it. fleet: live sessions and the files they edit.",
     ),
     "knowl_feedback": Tool("standing.feedback", "Report that an atom helped or misled."),
+    "knowl_context": Tool(
+        "context.brief", "A briefing that fits a token budget, constraints first.", read_only=True
+    ),
 }
 
 
