@@ -245,6 +245,7 @@ def test_retiring_a_private_atom_or_earning_standing_publishes_nothing(join, hub
     ann.call("cloud.connect", url=str(hub.path))
     new = ann.store("Sessions live in Redis", supersedes=old)
     ann.mcp().call("knowl_feedback", itemId=liked, causedCorrection=True)
+    ann.cli("reviewed", liked)
     assert ann.push() == [new]
 
 
@@ -342,6 +343,15 @@ def test_changes_to_different_parts_of_an_atom_merge(ann, bob):
         step()
     for member in (ann, bob):
         assert member.contents() == ["The cache is Redis"] and member.show(atom_id)["tags"] == ["infra"]
+
+
+def test_an_atom_reworded_and_then_replaced_by_one_person_is_no_conflict(ann, bob):
+    atom_id = shared("The cache is Memcached", ann, bob)
+    ann.update(atom_id, content="The cache is Redis")
+    ann.store("Sessions live in Valkey", supersedes=atom_id)
+    ann.push()
+    bob.pull()
+    assert bob.contents() == ["Sessions live in Valkey"]
 
 
 def test_two_atoms_retired_in_each_others_favour_both_come_back(ann, bob):
@@ -575,7 +585,7 @@ def test_global_memory_follows_a_user_between_machines_apart_from_any_project(ne
     assert ann.pull()["added"] == 0
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("KNOWL_TEST_SEEDS", "3"))))
+@pytest.mark.parametrize("seed", range(int(os.environ.get("KNOWL_TEST_SEEDS", "4"))))
 def test_three_replicas_that_write_correct_retract_and_sync_in_any_order_converge(join, hub, seed):
     chance, members = random.Random(seed), [join(name) for name in ("Ann", "Bob", "Cy")]
     owed, retracted = set(), {}  # wordings that nobody knowingly replaced; and by id, those destroyed

@@ -100,7 +100,7 @@ def connect(
 ) -> None:
     """Name the remote. Whoever can read it can read what you push. Connecting publishes nothing."""
     folder = Path(_call("target", use_global)["folder"])
-    url = resolve(url, folder)
+    url = resolve(url, Path.cwd() if use_global else folder)
     Remote(url, folder).check()
     reply = _call("connect", use_global, url=url)
     lines = (

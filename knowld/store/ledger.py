@@ -109,6 +109,14 @@ def unpublish(store: Store, atom_ids: Iterable[str]) -> None:
     store.execute(f"UPDATE team_ledger SET published = NULL WHERE {_LISTED}", (as_json(atom_ids),))
 
 
+def newly_pulled_ids(store: Store) -> list[str]:
+    """Active atoms that have arrived since a pull last ran to its end."""
+    return store.column(
+        """SELECT id FROM changes CROSS JOIN atoms ON id = atom_id
+        WHERE seq > (SELECT arrived FROM team_connection) AND action = 'pull' AND atoms.status = 'active'"""
+    )
+
+
 def private_ids(store: Store) -> list[str]:
     """Active atoms that the team does not have."""
     return store.column(

@@ -1,6 +1,7 @@
 """Bringing what was fetched into the store: a three-way merge of each atom, which never drops a version."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from itertools import islice
 
 from msgspec.structs import replace
@@ -41,7 +42,6 @@ class Pull:
         self.report = Pulled()
         self.tip = team.mirror.tip()
         self._approved = {} if approved is None else approved
-        self._arrived: set[str] = set()
         self._retired: list[str] = []
         self._clashes: list[tuple[str, str]] = []  # the team's atom, and ours
         self._told: list[tuple[str, str, disputes.Kind]] = []
@@ -58,12 +58,16 @@ class Pull:
         files = zip(atoms, contents, strict=True)
         for done in range(0, len(atoms), _BATCH):
             progress("Reading atoms", done, len(atoms))
-            batch = [found for file in islice(files, _BATCH) if (found := self._read(*file))]
+            batch = []
+            for atom_id, content in islice(files, _BATCH):
+                with self._skipping("atoms", atom_id):
+                    batch.append(self._read(atom_id, content))
             with self.store.transaction():
                 for record, atom in batch:
-                    self._merge(record, atom)
-        with self.store.transaction():
-            self._open_disputes()
+                    with self._skipping("atoms", atom.id):
+                        self._merge(record, atom)
+                if done + _BATCH >= len(atoms):
+                    self._open_disputes()
         self._compare_with_private(progress)
         if retractions:
             git.purge(self.team.mirror.path)
@@ -92,49 +96,42 @@ class Pull:
             )
         return found["atoms"], found["retracted"]
 
+    @contextmanager
+    def _skipping(self, folder: str, atom_id: str) -> Iterator[None]:
+        try:
+            yield
+        except Refused as error:
+            self.report.skipped[records.path_of(folder, atom_id)] = str(error)
+
     def _retract(self, files: list[tuple[str, bytes]]) -> None:
-        doomed, barred = [], []
+        barred = []
         for atom_id, content in files:
-            try:
-                if records.decode(content, records.Retraction).id != atom_id:
-                    raise Refused("id differs from the file's name")
-            except Refused as error:
-                self.report.skipped[records.path_of("retracted", atom_id)] = str(error)
-                continue
-            entry, atom = ledger.entry(self.store, atom_id), self.store.get(atom_id)
-            if atom is None and not entry.published:
-                self.store.delete(atom_id, "retracted")  # only the tombstone
-            elif entry.published or entry.sending:
-                doomed.append(atom_id)
+            with self._skipping("retracted", atom_id):
+                barred.append(records.decode(content, records.Retraction, atom_id).id)
+        for atom_id in barred:
+            self._approved.pop(atom_id, None)
+            entry = ledger.entry(self.store, atom_id)
+            if entry.published or entry.sending:
+                self.report.retracted.append(atom_id)
+            elif self.store.get(atom_id) is None:
+                self.store.delete(atom_id, "retracted")  # only a tombstone, which bars an import too
             elif not entry.retracted:
                 self.report.notes.append(f"{atom_id} was retracted, but your copy was private and is kept.")
-            barred.append(ledger.Entry(atom_id, retracted=True))
-            self._approved.pop(atom_id, None)
-        if doomed:
-            write.forget(self.team.layer, doomed, "retracted")
-        ledger.save(self.store, *barred)
-        self.report.retracted += doomed
+        if self.report.retracted:
+            write.forget(self.team.layer, self.report.retracted, "retracted")
+        ledger.save(self.store, *(ledger.Entry(atom_id, retracted=True) for atom_id in barred))
 
-    def _read(self, atom_id: str, content: bytes) -> tuple[Record, Atom] | None:
-        try:
-            record = records.decode(content, Record)
-            atom = records.to_atom(record)
-            if record.id != atom_id:
-                raise Refused("id differs from the file's name")
-            if objection := records.objection(atom, in_project=self.team.in_project):
-                raise Refused(objection)
-        except Refused as error:
-            self.report.skipped[records.path_of("atoms", atom_id)] = str(error).partition(";")[0]
-            return None
+    def _read(self, atom_id: str, content: bytes) -> tuple[Record, Atom]:
+        atom = records.to_atom(record := records.decode(content, Record, atom_id))
+        if objection := records.objection(atom, in_project=self.team.in_project):
+            raise Refused(objection)
         return record, atom if self.team.in_project else replace(atom, author=None)
 
     def _merge(self, record: Record, theirs: Atom) -> None:
         store, version = self.store, records.digest(theirs)
         entry, ours = ledger.entry(store, theirs.id), store.get(theirs.id)
         if entry.retracted:
-            remedy = self.team.command(f"retract {theirs.id}")
-            self.report.skipped[records.path_of("atoms", theirs.id)] = f"it was retracted; run {remedy} again"
-            return
+            raise Refused(f"it was retracted; run {self.team.command(f'retract {theirs.id}')} again")
         if ours and version == entry.sending:  # our own push, coming back
             if ours.author and entry.published and WORDING in records.differing(version, entry.published):
                 store.put(replace(ours, author=None), "push")
@@ -158,7 +155,8 @@ class Pull:
             return ours
         was_listed = self._approved.get(ours.id) == our_digest.hex()
         # New wording on one side would be buried by a retirement on the other.
-        if mine & taken or {WORDING, STANDING} <= mine | taken:
+        buried = (WORDING in mine and STANDING in taken) or (STANDING in mine and WORDING in taken)
+        if mine & taken or buried:
             taken, survivor = apart, ours.superseded_by_id
             if mine & {WORDING, DETAILS} or ours.status == "active":
                 copy = replace(ours, id=new_id(), author=None, updated_at=clock.now())
@@ -186,9 +184,7 @@ class Pull:
 
     def _put(self, atom: Atom) -> None:
         self.store.put(atom, "pull")
-        if atom.status == "active":
-            self._arrived.add(atom.id)
-        elif atom.superseded_by_id:
+        if atom.superseded_by_id:
             self._retired.append(atom.id)
 
     def _line(self, atom_id: str) -> list[Atom]:
@@ -224,8 +220,9 @@ class Pull:
 
     def _compare_with_private(self, progress: Callable[[str, int, int], None]) -> None:
         """An arrival that rivals a private atom neither retires nor outranks it: both are contested."""
-        private = set(ledger.private_ids(self.store) if self._arrived else ())
-        few, many = sorted((private, self._arrived), key=len)
+        arrived = set(ledger.newly_pulled_ids(self.store))
+        private = set(ledger.private_ids(self.store) if arrived else ())
+        few, many = sorted((private, arrived), key=len)
         for number, atom_id in enumerate(sorted(few)):
             if number % _BATCH == 0:
                 progress("Comparing with your own", number, len(few))

@@ -2,7 +2,7 @@
 
 import re
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from io import BytesIO
 from pathlib import Path
 from typing import NamedTuple
@@ -12,6 +12,7 @@ from knowld.errors import Unusable
 from knowld.team import git
 
 MAX_FILE = 1 << 20
+_ASKED = 64  # names at a time; they fit in any pipe, so asking never waits on our reading
 _EMPTY_TREE = "4b825dc642cb6eb9a060e54bf8d69288fbee4904"
 
 
@@ -52,13 +53,14 @@ class Mirror:
         }
         return Difference(files, is_everything)
 
-    def read(self, names: Iterable[str]) -> Iterator[bytes]:
+    def read(self, names: list[str]) -> Iterator[bytes]:
         """Each object's content. One that is missing, or over the limit, reads as empty."""
         with git.start(self.path, "--git-dir=.", "cat-file", "--batch") as process:
             assert process.stdin and process.stdout
-            for name in names:
-                process.stdin.write(f"{name}\n".encode())
-                process.stdin.flush()
+            for number in range(len(names)):
+                if number % _ASKED == 0:
+                    process.stdin.write("\n".join([*names[number : number + _ASKED], ""]).encode())
+                    process.stdin.flush()
                 if not (header := process.stdout.readline().split()):
                     raise Unusable(f"{self.path} is damaged; delete it, as it is only a copy of the remote")
                 size = int(header[2]) + 1 if len(header) == 3 else 0  # with the newline after it

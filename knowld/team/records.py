@@ -34,7 +34,7 @@ PATH = re.compile(rf"(?P<folder>atoms|retracted)/(?=(..))..(?=/\2)/(?P<id>{_ID})
 _MAX_LABEL = 500
 
 Id = Annotated[str, Meta(pattern=rf"\A{_ID}\Z")]
-_Shape = TypeVar("_Shape")
+_Shape = TypeVar("_Shape", "Record", "Retraction")
 
 # What travels, in the parts that two people can change independently. The other fields are this machine's.
 WORDING = ("title", "content", "reasoning", "alternatives", "steps", "provenance")
@@ -102,16 +102,19 @@ def encode(record: Record | Retraction) -> bytes:
     return msgspec.json.format(msgspec.json.encode(record), indent=2) + b"\n"
 
 
-def decode(content: bytes, shape: type[_Shape]) -> _Shape:
+def decode(content: bytes, shape: type[_Shape], atom_id: str) -> _Shape:
     if not content:
         raise Refused(f"it is empty or over {MAX_FILE >> 20} MB")
     try:
-        return msgspec.json.decode(content, type=shape)
+        decoded = msgspec.json.decode(content, type=shape)
     except msgspec.ValidationError as error:  # whose own words may quote a value
         place = re.search(r"(?:at `\$\.|required field `)(\w+)[^`]*`$", str(error))
         raise Refused(f"{place[1] if place else 'its shape'} is missing or wrong") from None
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
         raise Refused("it is not JSON") from None
+    if decoded.id != atom_id:
+        raise Refused("id differs from the file's name")
+    return decoded
 
 
 def to_record(atom: Atom, author: str) -> Record:

@@ -18,6 +18,7 @@ from knowld.team import git
 
 _ATTEMPTS = 20
 _ACCESS = re.compile(r"(credential|http|url|ssh)\.|core\.(sshcommand|askpass|gitproxy)$")
+_OVERTAKEN = re.compile(rb"stale info|failed to (update|lock)|cannot lock|old value|already exists")
 _LOGIN = re.compile(r"(?i)authenticat|permission denied|could not read (username|password)|error: 40[13]")
 # A password may hold a slash, as long as what comes before it can't be read as a port.
 _USER = re.compile(r"(?<=://)([^/:]*)(?::(?!\d+/).*|:[^/]*)?@")
@@ -49,13 +50,19 @@ def _settings(folder: Path, *options: str) -> list[tuple[str, str]]:
     ]
 
 
+def _login_name() -> str:
+    with suppress(KeyError, OSError):  # a container's user may have none
+        return getpass.getuser()
+    return "unknown"
+
+
 class Remote:
     """`folder` is where the user's git settings for it apply: the project, or the Knowl home."""
 
     def __init__(self, url: str, folder: Path, ref: str = "", mirror: Path | None = None) -> None:
         self._url, self._ref, self._mirror = url, ref, mirror or Path("/")
         settings = _settings(folder)
-        name = os.environ.get("GIT_AUTHOR_NAME") or dict(settings).get("user.name") or getpass.getuser()
+        name = os.environ.get("GIT_AUTHOR_NAME") or dict(settings).get("user.name") or _login_name()
         email = os.environ.get("GIT_AUTHOR_EMAIL") or dict(settings).get("user.email", "")
         self.identity = {"name": name, "email": email}
         self._env = git.environment()
@@ -98,20 +105,27 @@ class Remote:
         for attempt in range(_ATTEMPTS):
             self.fetch()
             prepared = prepare()
-            if not (commit := prepared.get("commit")):
+            if not prepared["commit"] or self._push(prepared["commit"], prepared["parent"]):
                 return prepared
-            lease = f"--force-with-lease={self._ref}:{prepared.get('parent', '')}"
-            done = self._run("push", "--porcelain", lease, "--", self._url, f"{commit}:{self._ref}")
-            if done.returncode == 0:
-                git.on_mirror(self._mirror, "update-ref", git.FETCHED, commit)
-                return prepared
-            verdict = b"".join(re.findall(rb"(?m)^!\t.*\t(.*)", done.stdout))
-            if not re.search(rb"stale info|failed to (update|lock)|cannot lock|old value|exists", verdict):
-                break
             time.sleep(random.uniform(0, 0.03 * attempt))
-        with suppress(KnowlError):
-            git.purge(self._mirror)  # or a later `forget` would leave the unsent text behind
-        raise self._failure("write to", verdict + b"\n" + done.stderr, "the queue is intact")
+        raise KnowlError("the remote's ref is locked or keeps changing; the queue is intact, so try again")
+
+    def _push(self, commit: str, parent: str) -> bool:
+        """False if the ref is no longer at `parent`."""
+        arrived = False
+        try:
+            lease = f"--force-with-lease={self._ref}:{parent}"
+            done = self._run("push", "--porcelain", lease, "--", self._url, f"{commit}:{self._ref}")
+            arrived = done.returncode == 0
+        finally:
+            if not arrived:
+                git.purge(self._mirror)  # or a later `forget` would leave the unsent text behind
+        verdict = b"".join(re.findall(rb"(?m)^!\t.*\t(.*)", done.stdout))
+        if arrived:
+            git.on_mirror(self._mirror, "update-ref", git.FETCHED, commit)
+        elif not _OVERTAKEN.search(verdict):
+            raise self._failure("write to", verdict + b"\n" + done.stderr, "the queue is intact")
+        return arrived
 
     def _run(self, *arguments: str) -> subprocess.CompletedProcess[bytes]:
         return git.attempt(self._mirror, "--git-dir=.", *arguments, env=self._env)

@@ -123,7 +123,7 @@ def revise(scope: Scope, layer: Layer, atom_id: str, **changes: Any) -> Atom:
         changes = {name: value for name, value in changes.items() if value != getattr(atom, name)}
         if "title" in changes or "content" in changes:
             changes = {"tier": "asserted", "tier_since": clock.now(), "freshness": "fresh", **changes}
-        action = "update"
+        action = "review" if changes.keys() == {"freshness"} else "update"
         if status := changes.get("status"):
             action = STATUS_ACTIONS[status]
             changes["superseded_by_id"] = None

@@ -21,7 +21,7 @@ CREATE INDEX team_queue ON team_ledger (id) WHERE staged;
 CREATE TRIGGER team_stages_writes AFTER INSERT ON changes
 WHEN (SELECT auto_stage FROM team_connection) AND (
     new.action IN ('store', 'update', 'import')
-    OR new.action IN ('supersede', 'archive', 'deprecate', 'reject', 'restore', 'undo')
+    OR new.action IN ('supersede', 'archive', 'deprecate', 'reject', 'restore')
     AND EXISTS (SELECT 1 FROM team_ledger WHERE id = new.atom_id AND coalesce(published, sending) NOTNULL)
 )
 BEGIN
