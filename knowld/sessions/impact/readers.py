@@ -25,13 +25,13 @@ class Readers:
         self._database = database
         self._lock = threading.RLock()
         self._loaded: OrderedDict[tuple[str, ...], ReadSet] = OrderedDict()
-        self._expired_on = ""
+        self._expired_on, self._loads = "", 0
 
     def of(self, event: Event, project: Project) -> ReadSet:
         name, now = (event.session, event.agent, str(project.worktree)), clock.now()
         with self._lock:
-            if self._expired_on != now[:10]:
-                self._expired_on = now[:10]
+            if self._expired_on != now[:10] or self._loads > _MAX_KEPT // 10:
+                self._expired_on, self._loads = now[:10], 0
                 self._expire()
             read_set = self._loaded.get(name)
             hour = now[:13]
@@ -45,6 +45,7 @@ class Readers:
                     self._inherit(Reader(*row))
                 read_set = self._load(Reader(*row))
                 read_set.active_in = hour
+                self._loads += 1
             self._loaded.move_to_end(name)
             return read_set
 
