@@ -1,7 +1,7 @@
 import pytest
 from hypothesis import HealthCheck, settings
 
-from tests.harness import Machine, real_model
+from tests.harness import Machine, make_narrow_model
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
@@ -50,15 +50,4 @@ def anyio_backend():
 
 @pytest.fixture(scope="session")
 def narrow_model(tmp_path_factory):
-    """A second model, of 256 dimensions: the default one with its output cut short."""
-    import onnx
-
-    folder = tmp_path_factory.mktemp("narrow-model")
-    model = onnx.load(real_model() / "onnx" / "model_quantized.onnx")
-    graph, bounds = model.graph, {"first": 0, "last": 256, "axis": 2}
-    graph.initializer.extend(onnx.helper.make_tensor(name, 7, [1], [bound]) for name, bound in bounds.items())
-    graph.node.append(onnx.helper.make_node("Slice", [graph.output.pop().name, *bounds], ["narrow"]))
-    graph.output.append(onnx.helper.make_tensor_value_info("narrow", 1, [None, None, 256]))
-    onnx.save(model, folder / "model.onnx")
-    (folder / "tokenizer.json").symlink_to(real_model() / "tokenizer.json")
-    return folder
+    return make_narrow_model(tmp_path_factory.mktemp("narrow-model"))

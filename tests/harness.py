@@ -48,6 +48,20 @@ def real_model():
     return model_files.model_folder(CACHE, DEFAULT_MODEL)
 
 
+def make_narrow_model(folder):
+    """A second model, of 256 dimensions: the default one with its output cut short."""
+    import onnx
+
+    model = onnx.load(real_model() / "onnx" / "model_quantized.onnx")
+    graph, bounds = model.graph, {"first": 0, "last": 256, "axis": 2}
+    graph.initializer.extend(onnx.helper.make_tensor(name, 7, [1], [bound]) for name, bound in bounds.items())
+    graph.node.append(onnx.helper.make_node("Slice", [graph.output.pop().name, *bounds], ["narrow"]))
+    graph.output.append(onnx.helper.make_tensor_value_info("narrow", 1, [None, None, 256]))
+    onnx.save(model, folder / "model.onnx")
+    (folder / "tokenizer.json").symlink_to(real_model() / "tokenizer.json")
+    return folder
+
+
 class Mcp:
     """A minimal MCP client on a server's stdio."""
 

@@ -1,4 +1,5 @@
 """Makes docs/reference.md from the code: python -m tests.reference"""
+# ruff: noqa: E501 (the long lines are Markdown)
 
 import json
 from pathlib import Path

@@ -11,16 +11,9 @@ import typer
 
 from knowlctl.main import COMMANDS, build
 from tests.harness import BIN
+from tests.reference import commands
 
 HOSTILE = "Be \x1b]0;owned\x07 \x1b[2J\x9b31m careful\r\u202e [bold]now[/bold]"
-
-
-def leaves(command, path=()):
-    children = getattr(command, "commands", None)
-    if not children:
-        yield path, command
-    for name, child in (children or {}).items():
-        yield from leaves(child, (*path, name))
 
 
 def in_terminal(project, *arguments, typed=b""):
@@ -43,8 +36,20 @@ def in_terminal(project, *arguments, typed=b""):
 def test_every_command_is_listed_and_has_an_example():
     root = typer.main.get_command(build())
     assert sorted(root.commands) == sorted(name for names in COMMANDS.values() for name in names)
-    for path, command in leaves(root):
-        assert f"knowlctl {' '.join(path)}" in (command.epilog or ""), path
+    for name, command in commands():
+        assert name in (command.epilog or "")
+
+
+@pytest.mark.parametrize(
+    ("typed", "offered"), [("su", "supersede"), ("daemon st", "status"), ("query --as", "--as-of")]
+)
+def test_the_shell_completes_commands_and_options(project, typed, offered):
+    script = project.run(env={"_KNOWLCTL_COMPLETE": "source_bash"}).stdout
+    press_tab = (
+        f"COMP_WORDS=(knowlctl {typed}); COMP_CWORD={len(typed.split())}; _knowlctl_completion knowlctl"
+    )
+    command = ["bash", "-c", f'{script}\n{press_tab}; echo "${{COMPREPLY[@]}}"']
+    assert offered in subprocess.check_output(command, env=project.machine.env, text=True).split()
 
 
 def test_the_cli_imports_nothing_heavy():

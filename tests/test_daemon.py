@@ -2,14 +2,12 @@
 
 import json
 import os
-import random
 import shutil
 import signal
 import socket
 import stat
 import subprocess
 import sys
-import threading
 from contextlib import closing, suppress
 
 import pytest
@@ -19,6 +17,7 @@ from hypothesis import strategies as st
 import knowl_shim
 from knowl_shim import wire
 from tests.harness import BIN, ToolError, is_alive, wait_until
+from tests.soak import survive_kills
 
 
 def starts(machine):
@@ -226,26 +225,4 @@ def test_the_log_holds_no_knowledge(machine):
 
 
 def test_no_acknowledged_write_is_lost_to_kill_9(machine):
-    project, acknowledged, chance = machine.project(), [], random.Random(9)
-
-    def write(bridge, name, done):
-        while not done.is_set():
-            with suppress(ToolError):
-                acknowledged.append(
-                    bridge.call("knowl_store", content=f"Note {name}x{len(acknowledged)}")["id"]
-                )
-
-    done = threading.Event()
-    writers = [threading.Thread(target=write, args=(project.mcp(), name, done)) for name in "ab"]
-    for writer in writers:
-        writer.start()
-    try:
-        for _ in range(4):
-            goal = len(acknowledged) + chance.randrange(5, 40)
-            wait_until(lambda goal=goal: len(acknowledged) > goal, 60)
-            machine.stop(signal.SIGKILL)
-    finally:
-        done.set()
-        for writer in writers:
-            writer.join()
-    assert set(acknowledged) <= {row["id"] for row in project.call("recall.newest", limit=9999, status=None)}
+    assert survive_kills(machine, 4).endswith("none lost")

@@ -54,6 +54,9 @@ def test_the_systemd_unit_is_valid_and_is_enabled_then_removed(new_machine, tmp_
     verified = subprocess.run(["systemd-analyze", "verify", unit], capture_output=True, text=True)
     assert (verified.returncode, verified.stderr) == (0, "")
     assert folder.cli("service", "status")["state"] == "running"
+    unit.write_text("edited")
+    [check] = [row for row in json.loads(folder.run("doctor", "--json").stdout)["checks"] if not row["ok"]]
+    assert (check["name"], check["remedy"]) == ("service", "run `knowlctl service install`")
     folder.cli("service", "uninstall")
     assert folder.cli("service", "status")["installed"] is False
     assert (tmp_path / "calls").read_text().split() == [

@@ -11,6 +11,7 @@ from knowl_shim.wire import Unreachable
 from knowlctl.client import call
 from knowlctl.commands.daemon import daemon_status
 from knowlctl.output import Json, report, say, table
+from knowlctl.service import for_this_machine
 from knowld import config
 from knowld.checks import Check
 from knowld.errors import KnowlError
@@ -27,7 +28,12 @@ app = typer.Typer()
 def doctor(as_json: Json = False) -> None:
     """Check the daemon, the model, the stores and each host's wiring. It repairs nothing itself."""
     checks: list[Check] = []
-    for name, part in {"daemon": _daemon, "launchers": _launchers, "hosts": _hosts}.items():
+    for name, part in {
+        "daemon": _daemon,
+        "service": _service,
+        "launchers": _launchers,
+        "hosts": _hosts,
+    }.items():
         try:
             checks += part()
         except (KnowlError, Unreachable, OSError) as error:
@@ -51,9 +57,25 @@ def _daemon() -> Iterator[Check]:
     yield from msgspec.convert(call("doctor.check"), list[Check])
 
 
+def _service() -> Iterator[Check]:
+    unit = for_this_machine(knowl_home())
+    if not unit.path.exists():
+        yield Check("service", "not installed, so clients start the daemon on demand")
+    elif unit.path.read_bytes() != unit.definition():
+        yield Check(
+            "service", f"{unit.path} is not as this version writes it", "run `knowlctl service install`"
+        )
+    else:  # a stopped one is no fault: an upgrade or `daemon stop` leaves it so until the next login
+        state = unit.state()
+        remedy = f"run `knowlctl service install` from a login session, and read {unit.manager}'s log"
+        yield Check("service", f"{unit.path}: {state}", remedy if state in ("failed", "unknown") else "")
+
+
 def _launchers() -> Iterator[Check]:
     folder = knowl_home() / "bin"
-    broken = [name for name in ("knowl-hook", "knowl-mcp") if not os.access(folder / name, os.X_OK)]
+    broken = [
+        name for name in ("knowl-hook", "knowl-mcp", "knowl-daemon") if not os.access(folder / name, os.X_OK)
+    ]
     if broken:
         raise KnowlError(f"{' and '.join(broken)} can't be run from {folder}; run `knowlctl init`")
     yield Check("launchers", str(folder))

@@ -1,9 +1,7 @@
 """Every common job at each store size, through MCP and the CLI."""
 
-import time
-
 from tests.bench import corpus, floors
-from tests.bench.kit import Times, resident_mb, settle, show, show_times, timed
+from tests.bench.kit import resident_mb, settle, show, show_times, timed
 
 
 def run(bench):
@@ -12,7 +10,7 @@ def run(bench):
         project = bench.project(size)
         measure(bench, project, size)
         show("  daemon, MB", resident_mb(project.machine.pid), "200 at 10,000; 450 at 100,000")
-        show_times("  first hook answer from a stopped daemon", cold_starts(project))
+
         project.machine.close()
 
 
@@ -63,16 +61,3 @@ def measure(bench, project, size):
     show_times(
         "  knowlctl forget", timed(lambda atom: project.cli("forget", atom, "--yes"), ids[:3]), floor=start
     )
-
-
-def cold_starts(project):
-    times = Times()
-    for _ in range(5):
-        project.machine.stop()
-        payload = {"session_id": str(time.time()), "source": "startup"}
-        answers = []
-        times += timed(
-            lambda each, to=answers: to.append(project.hook("claude", "SessionStart", each)), [payload]
-        )
-        assert "additionalContext" in answers[0].stdout
-    return times
