@@ -91,6 +91,10 @@ def _records(scope: Scope, path: Path, report: Report) -> Iterator[Record] | Non
     if path.suffix == ".db":
         raise Refused(f"{path} is not an SQLite database, or is damaged; import an export of it")
     if path.suffix in (".jsonl", ".json", ".ndjson") or start.lstrip(b"\xef\xbb\xbf \r\n").startswith(b'{"'):
+        if b'"knowl-jsonl"' in start:
+            scope.notices.append(
+                "Knowl's export has no skill steps or never-publish marks; its knowl.db has."
+            )
         return jsonl.read(path, report, scope.progress)
     return None
 

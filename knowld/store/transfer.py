@@ -114,6 +114,10 @@ def tagged(store: Store, tag: str) -> list[Atom]:
     return store.select("key IN (SELECT atom_key FROM labels WHERE kind = 'tag' AND value = ?)", (tag,))
 
 
+def never_published(store: Store) -> list[str]:
+    return store.column("SELECT id FROM atoms WHERE body ->> 'local'")
+
+
 def size(store: Store) -> int:
     return int(store.value("SELECT count(*) FROM atoms"))
 

@@ -27,7 +27,7 @@ _LABEL = re.compile(
 _WHOLLY = r"(?<!partially )(?<!partly )"
 _REPLACED = _WHOLLY + r"(?:super[sc]e+ded|replaced)[ _-]?by|ersetzt durch|remplacée? par|reemplazad[oa] por"
 _REPLACES = _WHOLLY + r"(?:super[sc]edes|replaces)"
-_BLANK = r"[*: |]*(?:n/a|none|null|-?[ |]*$)"  # a template's field that was never filled in
+_BLANK = r"[*: |]*(?:n/a|none|null|-?[ |]*$(?!\n*[-*\[]))"  # a template's field that was never filled in
 _STATUSES: dict[Status, str] = {
     "superseded": rf"{_WHOLLY}super[sc]e+ded(?![ _-]?by)|(?:{_REPLACED})(?!{_BLANK})",
     "rejected": r"rejected|declined|withdrawn|abgelehnt|rejetée?|却下",
@@ -50,7 +50,7 @@ def claim(document: Document, project: Project | None) -> Claim | None:
     texts = {name: _text(document, sections) for name, sections in parts.items()}
     preamble = _text(document, document.sections[:2])
     labels = [f"{name}: {value}" for name, value in document.fields.items()] + [preamble]
-    labelled = [match[0] for match in _LABEL.finditer("\n".join(labels))]
+    labelled = [match[0].lstrip("-*+| ") for match in _LABEL.finditer("\n".join(labels))]
     standing = "\n".join([*labelled, texts["status"]])[:4_000]
     has_status = bool(texts["status"]) or any("status" in line.lower() for line in labelled)
     numbered, filed = (
@@ -112,11 +112,11 @@ def _number(name: str) -> int | None:
 def _named(document: Document, phrase: str, standing: str) -> list[str]:
     """The sibling files named after the phrase, by link or else by number."""
     found = []
-    for rest in re.findall(rf"(?:{phrase})[*: ]*\n?(.{{0,400}})", standing, _FLAGS):
+    for rest in re.findall(rf"(?:{phrase})[*: ]*(?:\n+(?=[-*\[]))?(.{{0,400}})", standing, _FLAGS):
         siblings = sorted(
             name for name in os.listdir(document.path.parent) if name.endswith(document.path.suffix)
         )
-        linked = [name for name in re.findall(r"[^\s/()<>\[\]]+", unquote(rest)) if name in siblings]
+        linked = [name for name in re.findall(r"[^\s/()<>\[\]#]+", unquote(rest)) if name in siblings]
         if not linked and (number := re.match(r"\D{0,20}(\d{1,9})", rest)):
             linked = [name for name in siblings if _number(name) == int(number[1])][:1]
         found += linked

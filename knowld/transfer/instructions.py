@@ -148,7 +148,7 @@ def _says_nothing(document: Document, passage: Passage) -> bool:
 def _category(passage: Passage, headings: str, otherwise: Category = "fact") -> Category:
     if passage.steps and not re.search(_RULES, headings, _FLAGS):
         return "skill"
-    prose = _FENCED.sub(r"\1", passage.text).replace("**", "")
+    prose = _FENCED.sub(r"\1", passage.text)[:2_000].replace("**", "")
     for text in (_NESTED_LIST.split(prose)[0], prose):  # an item's own words count before its sub-items'
         for category, in_text, in_heading in _CUES:
             if any(

@@ -38,7 +38,7 @@ _LINES = {
 }
 _JSON_COLUMNS = ("alternatives", "tags", "affectedPaths", "conflictScope", "metadata", "changes")
 _STATUSES = {action: status for status, action in STATUS_ACTIONS.items()}
-_MALFORMED = (ValueError, TypeError, LookupError, AttributeError, RecursionError, Refused)
+_MALFORMED = (ValueError, OverflowError, TypeError, LookupError, AttributeError, RecursionError, Refused)
 
 
 def from_store(path: Path, report: Report, progress: Progress, *, lenient: bool = False) -> Iterator[Record]:

@@ -20,7 +20,7 @@ _MAX_LEAD = 400
 _ILLUSTRATIONS = ("fence", "code_block", "table")
 _blocks = MarkdownIt("commonmark", {"html": False}).enable("table").disable(["inline", "reference"])
 _inline = MarkdownIt("commonmark")
-_FRONT_MATTER = re.compile(r"\s*(---|\+\+\+)\n((?:(?:[\w-]+ ?[:=]|[ \t#-]).*\n|\n)*?)(?:\1|\.\.\.)\n")
+_FRONT_MATTER = re.compile(r"\s*(---|\+\+\+)\n((?:(?>[\w-]+ ?[:=]|[ \t#-]).*\n|\n)*?)(?:\1|\.\.\.)\n")
 _FIELD = re.compile(r"^ *([\w-]+) ?[:=](.*(?:\n[ \t]*- .*)*)", re.MULTILINE)
 # HTML that only hides, wraps or heads text. Left to the parser, it would swallow the Markdown inside it.
 _MARKUP = re.compile(

@@ -79,6 +79,9 @@ def restore(scope: Scope, namespace: Namespace, snapshot: Snapshot) -> dict[str,
                 report = merge.Report()
                 merge.merge(copy, transfer.records(store), "newer", report)
                 reply["keptSince"] = report.added
+        with copy.transaction():
+            for atom in filter(None, map(copy.get, transfer.never_published(store))):
+                copy.revise(atom, "update", local=True)  # going back must not make it shareable again
         overwrite(store, copy)
         index.close()
         drop_cached_graphs(scope.home / "cache", store.id)

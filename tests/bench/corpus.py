@@ -86,13 +86,13 @@ def copy_store(atoms, target, first=0, embedded=True):
     store.create()
     with store.transaction():
         for number in range(first, first + atoms):
-            key = store.put(_atom(number, now), "store")
+            key = store.put(atom(number, now), "store")
             if embedded:
                 search.put_vectors(store, key, fingerprint, [known[number].tobytes()])
     store.close()
 
 
-def _atom(number, now):
+def atom(number, now):
     fields = draft(number)
     return Atom(
         id=random.randbytes(8).hex(),
@@ -109,7 +109,7 @@ def embedder():
 
 
 def _embed(number):
-    return pack(embedder().opening(_atom(number, "").text)[0])
+    return pack(embedder().opening(atom(number, "").text)[0])
 
 
 def vectors(count):

@@ -1,0 +1,199 @@
+"""Importing instruction files, rules, memory folders and ADRs."""
+
+import re
+
+import pytest
+
+from tests.transfer.knowl_files import SECRET
+
+GUIDE = """\
+# CLAUDE.md
+
+## Database
+
+- Never edit an applied migration in `db/migrations/`.
+- The pool holds 20 connections; see `src/pool.py`.
+  - It is shared with the workers.
+
+## Commands
+
+Run the tests with:
+
+```sh
+# not a heading
+
+pytest -q
+```
+
+## Releasing
+
+1. Bump the version.
+2. Push a tag.
+
+## 開発
+
+- 本番環境への直接デプロイは禁止です。
+"""
+
+
+def write(project, name, text):
+    path = project.path / name
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(text if isinstance(text, bytes) else text.encode())
+
+
+def bring(project, name, text=None, **options):
+    if text is not None:
+        write(project, name, text)
+    reply = project.call("transfer.bring_in", paths=[name], **options)
+    return {key: value for key, value in reply.items() if value}
+
+
+def atoms(project, status="active"):
+    return [project.show(row["id"]) for row in project.call("recall.newest", status=status)][::-1]
+
+
+def test_a_file_becomes_self_contained_atoms(project):
+    write(project, "db/migrations/1.sql", "")
+    bring(project, "CLAUDE.md", GUIDE)
+    rule, pool, tests, release, japanese = found = atoms(project)
+    assert [atom["category"] for atom in found] == ["constraint", "fact", "skill", "skill", "constraint"]
+    assert {atom["source"] for atom in found} == {"CLAUDE.md"}
+    assert rule["title"] == "Database: Never edit an applied migration in db/migrations/."
+    assert (rule["affectedPaths"], pool["affectedPaths"]) == (["db/migrations"], ["src/pool.py"])
+    assert pool["content"].endswith("\n- It is shared with the workers.")
+    assert tests["content"] == "Run the tests with:\n\n```sh\n# not a heading\n\npytest -q\n```"
+    assert release["steps"] == ["Bump the version.", "Push a tag."]
+    assert project.query("デプロイ")[0]["id"] == japanese["id"]
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [
+        "\ufeff" + GUIDE.replace("\n", "\r\n"),
+        "---\ndescription: Rules\nglobs: *.py\ntags:\n  - a\n---\n" + GUIDE,
+        re.sub(r"(?m)^## (.*)", r"\1\n---", GUIDE),
+        re.sub(r"(?m)^## (.*)", r"## \1 ##", GUIDE),
+        re.sub(r"(?m)^## (.*)", r"**\1**", GUIDE),
+        re.sub(r"(?m)^## (.*)", r"<h2>\1</h2>", GUIDE),
+        re.sub(r"(?m)^- ", "* ", GUIDE).replace("\n", "  \n"),
+        re.sub(r"(?m)^- ", "• ", GUIDE),
+        GUIDE.replace("## Database\n\n", "<!-- a\n\nnote -->\n<rules>\n## Database\n") + "</rules>",
+        GUIDE.replace("an applied", "an\n  applied"),
+    ],
+    ids=range(10),
+)
+def test_a_file_saved_another_way_is_no_change(project, saved):
+    bring(project, "CLAUDE.md", GUIDE)
+    assert bring(project, "CLAUDE.md", saved) == {"unchanged": 5}
+
+
+def test_a_second_import_adds_and_retires_only_what_changed(project):
+    bring(project, "CLAUDE.md", GUIDE)
+    rule, pool, tests, release, _ = (atom["id"] for atom in atoms(project))
+    project.call("knowledge.forget", id=tests)
+    project.call("knowledge.update", id=release, status="archived")
+    edited = re.sub("- Never.*", "- Ids are UUIDs.", GUIDE).replace("20 connections", "40 connections")
+    counts = {"added": 2, "retired": 2, "unchanged": 2, "tombstoned": 1}
+    assert bring(project, "CLAUDE.md", edited, dryRun=True) == counts | {"dryRun": True}
+    assert bring(project, "CLAUDE.md") == counts
+    assert "40 connections" in project.show(project.show(pool)["supersededById"])["content"]
+    assert project.show(rule)["status"] == "archived"
+    bring(project, "CLAUDE.md", GUIDE)
+    assert [project.show(each)["status"] for each in (rule, pool, release)] == [
+        "active",
+        "active",
+        "archived",
+    ]
+    assert len(atoms(project)) == 3
+
+
+def test_a_passage_with_a_secret_is_listed_by_line_and_left_out(project):
+    reply = bring(project, "AGENTS.md", f"- Deploys go out daily\n- The token is {SECRET}\n")
+    assert (reply["added"], reply["leftOut"][0]["id"]) == (1, "AGENTS.md:2")
+    assert SECRET[:10] not in str(reply)
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-16-le", "shift_jis"])
+def test_a_file_that_cannot_be_read_names_the_cause_and_stops_its_folder(project, encoding):
+    write(project, "notes/a.md", "- Fine")
+    write(project, "notes/b.md", GUIDE.encode(encoding))
+    assert re.search("b.md is not UTF-8.*save it as UTF-8", project.fails("import", "notes"))
+    assert atoms(project) == []
+
+
+def test_init_names_what_it_could_import_and_one_command_brings_it_all(machine):
+    project = machine.project()
+    write(project, "CLAUDE.md", "@docs/more.md\n")
+    write(project, "docs/more.md", "Lunch is at noon.")
+    write(project, "README.md", "Not an instruction.")
+    write(project, ".cursor/rules/ts.mdc", "---\ndescription: Types\nglobs: *.ts\n---\n- Export by name")
+    memory = machine.home / ".claude/projects" / re.sub(r"[^a-zA-Z0-9]", "-", str(project.path)) / "memory"
+    write(project, memory / "MEMORY.md", "- [Mocks](mocks.md) — none\n")
+    note = "Test on a real database.\n\n**Why:** mocks hid a bug."
+    write(
+        project, memory / "mocks.md", f"---\nname: mocks\ndescription: No mocks\ntype: feedback\n---\n{note}"
+    )
+    (project.path / "AGENTS.md").symlink_to(memory / "mocks.md")
+    assert project.cli("init")["importable"] == ["CLAUDE.md", ".cursor/rules", str(memory)]
+    project.cli("import", ".")
+    assert [(a["category"], a["title"], a["content"], "local" in a) for a in atoms(project)] == [
+        ("constraint", "Types: Export by name", "Export by name\n\nApplies to: *.ts", False),
+        ("constraint", "No mocks", note, True),
+        ("fact", "Lunch is at noon.", "Lunch is at noon.", False),
+    ]
+    (project.path / ".cursor/rules/ts.mdc").unlink()
+    assert bring(project, ".")["retired"] == 1
+
+
+def adr(title, status, decision):
+    head = f"# {title}\n\nDate: 2025-02-03\n\n## Status\n\n{status}"
+    return f"{head}\n\n## Context\n\nWhy.\n\n## Decision\n\n{decision}\n"
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("Superseded by [2. Reject Mongo](0002-postgres.md)", "Accepted"),
+        ("**Superseded by** ADR-002", "Accepted"),
+        ("Superceded by:\n- [ADR 2](./0002-postgres.md#decision)", "Accepted"),
+        ("Accepted", "Accepted\n\nSupersedes [1. Deprecated Mongo](0001-mongo.md)"),
+    ],
+)
+def test_superseded_by_becomes_supersession(project, old, new):
+    write(project, "doc/adr/README.md", "An index.")
+    write(project, "doc/adr/0001-mongo.md", adr("1. Use Mongo", "Accepted", "Orders live in Mongo."))
+    assert bring(project, "doc/adr") == {"added": 1}
+    write(project, "doc/adr/0001-mongo.md", adr("1. Use Mongo", old, "Orders live in Mongo."))
+    write(project, "doc/adr/0002-postgres.md", adr("2. Use Postgres", new, "Orders live in Postgres."))
+    assert bring(project, "doc/adr") == {"added": 1, "retired": 1}
+    (current,), (retired,) = atoms(project), atoms(project, "superseded")
+    assert (current["title"], current["category"], current["date"]) == (
+        "Use Postgres",
+        "decision",
+        "2025-02-03",
+    )
+    assert (current["content"], current["reasoning"]) == ("Orders live in Postgres.", "Why.")
+    assert retired["supersededById"] == current["id"]
+    assert bring(project, "doc/adr") == {"unchanged": 2}
+    assert bring(project, "doc/adr/0001-mongo.md") == {"unchanged": 1}
+
+
+def test_other_forms_of_record_keep_their_status(project):
+    madr = (
+        "# Queue\n\n## Considered Options\n\n* Kafka\n* SQS\n\n## Decision Outcome\n\nChosen option: SQS.\n"
+    )
+    write(project, "decisions/0001-queue.md", f"---\nstatus: rejected\n---\n{madr}")
+    write(project, "decisions/0002-bus.md", madr.replace("Queue\n", "Bus\n\n* Status: deprecated\n"))
+    write(project, "decisions/0003-part.md", adr("Part", "Accepted. Partially superseded by ADR 4", "Half."))
+    write(project, "decisions/0004-idea.md", adr("Idea", "Proposed\n\nSuperseded by: n/a", "Rust."))
+    bring(project, "decisions")
+    found = {atom["title"]: atom for atom in atoms(project, None)}
+    statuses = {"Queue": "rejected", "Bus": "deprecated", "Part": "active", "Idea": "active"}
+    assert {title: atom["status"] for title, atom in found.items()} == statuses
+    assert (found["Bus"]["content"], found["Bus"]["alternatives"]) == (
+        "Chosen option: SQS.",
+        ["Kafka", "SQS"],
+    )
+    assert found["Idea"]["content"].startswith("Proposed")
+    assert bring(project, "decisions/0003-part.md", adr("Part", "Accepted", "Whole.")) == {"updated": 1}
