@@ -16,6 +16,7 @@ COMMANDS = {
     "disputes": ("conflicts", "keep-both", "undo", "feedback"),
     "code": ("symbols", "evidence", "reviewed", "pr", "impact"),
     "sessions": ("handoff", "park", "resume", "fleet", "pause"),
+    "view": ("view", "edit"),
     "layers": ("link", "workspace"),
     "cloud": ("cloud",),
     "data": ("import", "export", "snapshot", "gc"),

@@ -36,7 +36,8 @@ def _route(library: Library, frame: Frame, send: Callable[[Reply], None]) -> Rep
         )
         return Reply(b"%d" % output.exit_code, output.stdout.encode(), output.stderr.encode())
     if frame.kind == "call":
-        scope = Scope(library, context.get("cwd", ""), protocol.calling_session(context, {}))
+        actor = context.get("actor") or protocol.calling_session(context, {})
+        scope = Scope(library, context.get("cwd", ""), actor)
         scope.progress = lambda *step: send(Reply(b"progress", msgspec.json.encode(step)))
         result = operations.run(scope, context.get("operation", ""), frame.body)
         calls.note_command(scope, context.get("operation", ""))

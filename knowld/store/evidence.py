@@ -54,9 +54,13 @@ def replace(store: Store, atom_id: str, evidence: Iterable[Evidence]) -> None:
 
 def doubtful_atoms(store: Store) -> list[Atom]:
     """The active atoms that can go stale or are flagged for review, newest first."""
-    hashed = "SELECT atom_id FROM evidence WHERE content_hash NOT NULL"
-    flagged = "body ->> 'freshness' != 'fresh'"
-    return store.select(f"status = 'active' AND (id IN ({hashed}) OR {flagged}) ORDER BY valid_from DESC")
+    hashed = "SELECT key FROM atoms WHERE id IN (SELECT atom_id FROM evidence WHERE content_hash NOT NULL)"
+    flagged = (
+        "SELECT key FROM atoms WHERE json_extract(body, '$.freshness') != 'fresh'"  # as its index has it
+    )
+    return store.select(
+        f"key IN ({hashed} UNION ALL {flagged}) AND +status = 'active' ORDER BY valid_from DESC"
+    )
 
 
 def ids_citing(store: Store, paths: Iterable[str]) -> list[str]:

@@ -22,21 +22,23 @@ class Neighbour(NamedTuple):
     closeness: float  # from 0 to 1
 
 
-def nearest(index: Index, atom: Atom, embedder: Embedder | None, vector: Floats | None) -> list[Neighbour]:
+def nearest(
+    index: Index, atom: Atom, embedder: Embedder | None, vector: Floats | None, count: int = _CANDIDATES
+) -> list[Neighbour]:
     """Closest first, by meaning and by rare words, since the model may be absent or not know the language."""
     words = list(dict.fromkeys(terms(atom.text[:_OPENING])))[:_MAX_TERMS]
     with index.current():
         allowed = index.allowed(Filter())
         overlap = _overlap(index, words) * allowed
-        matching = best(overlap, _CANDIDATES).tolist()
+        matching = best(overlap, count).tolist()
         cosines = {}
         if embedder and vector is not None:
-            cosines = index.vectors(embedder).nearest(vector, allowed, _CANDIDATES, also=matching)
+            cosines = index.vectors(embedder).nearest(vector, allowed, count, also=matching)
         closeness = {
             key: (2 * cosines.get(key, min(1.5 * float(overlap[key]), 1)) + float(overlap[key])) / 3
             for key in (*matching, *cosines)
         }
-        keys = sorted(closeness, key=lambda key: (closeness[key], key), reverse=True)[:_CANDIDATES]
+        keys = sorted(closeness, key=lambda key: (closeness[key], key), reverse=True)[:count]
         keys = [key for key in keys if closeness[key] >= _AT_ALL_CLOSE]
         atoms = index.store.by_keys(keys) if keys else {}
     return [Neighbour(atoms[key], closeness[key]) for key in keys if atoms[key].id != atom.id]

@@ -10,3 +10,4 @@ CREATE TABLE evidence (
     metadata TEXT,
     PRIMARY KEY (atom_id, type, locator, relationship)
 ) WITHOUT ROWID;
+CREATE INDEX atoms_flagged ON atoms (status) WHERE json_extract(body, '$.freshness') != 'fresh';

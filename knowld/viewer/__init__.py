@@ -1,0 +1,1 @@
+"""The page that `knowlctl view` serves. It runs in that command, and the daemon never imports it."""
