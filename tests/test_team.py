@@ -131,7 +131,8 @@ def record(atom_id, content, **fields):
 
 def traces(member, word):
     mirror = Folder(member.machine, member.call("cloud.target")["mirror"])
-    found = [path for path in (member.path / ".knowl").iterdir() if word.encode() in path.read_bytes()]
+    files = [*(member.path / ".knowl").iterdir(), *member.machine.knowl_home.glob("snapshots/*/*.db")]
+    found = [path for path in files if word.encode() in path.read_bytes()]
     listing = ["git", "cat-file", "--batch-all-objects", "--batch"]
     return found + [mirror.path] * (word.encode() in subprocess.check_output(listing, cwd=mirror.path))
 
@@ -419,6 +420,7 @@ def test_a_retraction_destroys_the_text_everywhere_and_a_stale_replica_cannot_un
     ann.update(atom_id, reasoning="Zanzibarco told us")
     ann.push()
     bob.pull()
+    bob.cli("snapshot", "create")
     assert traces(bob, "Zanzibarco")
     assert "secret" in ann.fails("cloud", "retract", atom_id, "--reason", TOKEN)
     ann.cli("cloud", "retract", atom_id[:8], "--reason", "names a customer")
@@ -489,7 +491,7 @@ def test_failed_and_interrupted_pushes_leave_the_queue_intact(ann, bob, hub):
     away.rename(hub.path)
     declining = hook(hub, "pre-receive", "echo not allowed; exit 1")
     assert "not allowed" in ann.fails("cloud", "push", "--yes")
-    assert not traces(ann, "Logs go")[-1].name.endswith(".git")
+    assert Path(ann.call("cloud.target")["mirror"]) not in traces(ann, "Logs go")
     declining.unlink()
 
     # The remote takes it, and we never hear so.

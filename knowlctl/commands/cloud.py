@@ -6,8 +6,8 @@ from typing import Annotated, Any
 import typer
 from typer import Argument, Option
 
-from knowlctl.client import call_with
 from knowlctl.output import Json, Yes, confirm, fields, one_line, report, say, table, warn
+from knowlctl.progress import call_showing_progress
 from knowld.errors import NotFound, Refused
 from knowld.team.remote import Remote, resolve
 
@@ -25,12 +25,7 @@ _STATUS_ROWS = 50
 
 
 def _call(operation: str, use_global: bool, **arguments: Any) -> Any:
-    return call_with(f"cloud.{operation}", {"global": use_global, **arguments}, _progress)
-
-
-def _progress(what: str, done: int, total: int) -> None:
-    if done and typer.get_text_stream("stderr").isatty():
-        typer.echo(f"{what}: {done:,} of {total:,}\r", nl=False, err=True)
+    return call_showing_progress(f"cloud.{operation}", **{"global": use_global}, **arguments)
 
 
 def _command(words: str, use_global: bool) -> str:
@@ -63,10 +58,10 @@ def _left_behind(state: Reply, use_global: bool) -> list[str]:
 
 
 def _describe(pulled: Reply) -> list[str]:
-    counts = {"new": pulled["added"], "changed": pulled["updated"], "retracted": len(pulled["retracted"])}
-    summary = ", ".join(f"{count:,} {what}" for what, count in counts.items() if count)
+    counts = {"added": pulled["added"], "changed": pulled["updated"], "retracted": len(pulled["retracted"])}
+    summary = ", ".join(f"{_atoms(count)} {what}" for what, count in counts.items() if count)
     return [
-        *([f"Pulled {summary}."] if summary else []),
+        *([f"Pulled: {summary}."] if summary else []),
         *pulled["notes"],
         *(f"{one} and {other} disagree; see `knowlctl conflicts`." for one, other in pulled["disputes"]),
         *(one_line(f"Skipped {path}: {why}.") for path, why in pulled["skipped"].items()),

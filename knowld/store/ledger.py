@@ -123,7 +123,3 @@ def private_ids(store: Store) -> list[str]:
         """SELECT id FROM (SELECT id FROM atoms EXCEPT SELECT id FROM team_ledger WHERE published NOTNULL)
         CROSS JOIN atoms USING (id) WHERE status = 'active'"""
     )
-
-
-def is_forgotten(store: Store, atom_id: str) -> bool:
-    return bool(store.value("SELECT 1 FROM tombstones WHERE id = ?", (atom_id,)))

@@ -11,6 +11,7 @@ from knowld.atoms import Atom, Reply, new_id, shorten
 from knowld.errors import Refused
 from knowld.screen import find_secret
 from knowld.store import disputes, ledger
+from knowld.store.transfer import is_buried
 from knowld.team import git, records
 from knowld.team.connection import Team
 from knowld.team.outgoing import Approved
@@ -57,7 +58,8 @@ class Pull:
         self._retract(list(zip(retractions, contents, strict=False)))
         files = zip(atoms, contents, strict=True)
         for done in range(0, len(atoms), _BATCH):
-            progress("Reading atoms", done, len(atoms))
+            if done:
+                progress("Reading atoms", done, len(atoms))
             batch = []
             for atom_id, content in islice(files, _BATCH):
                 with self._skipping("atoms", atom_id):
@@ -137,7 +139,7 @@ class Pull:
                 store.put(replace(ours, author=None), "push")
         elif ours:
             ours = self._reconcile(entry, ours, theirs)
-        elif not ledger.is_forgotten(store, theirs.id):
+        elif not is_buried(store, theirs.id):
             self._put(theirs)
             self.report.added += 1
         staged = bool(entry.staged and (ours is None or records.digest(ours) != version))
@@ -223,7 +225,7 @@ class Pull:
         arrived = set(ledger.newly_pulled_ids(self.store))
         private = set(ledger.private_ids(self.store) if arrived else ())
         few, many = sorted((private, arrived), key=len)
-        for number, atom_id in enumerate(sorted(few)):
+        for number, atom_id in enumerate(sorted(few), 1):
             if number % _BATCH == 0:
                 progress("Comparing with your own", number, len(few))
             with self.store.transaction():
