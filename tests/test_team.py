@@ -250,6 +250,14 @@ def test_retiring_a_private_atom_or_earning_standing_publishes_nothing(join, hub
     assert ann.push() == [new]
 
 
+def test_one_persons_gc_retires_nothing_for_the_team(ann):
+    atom_id = ann.store("The migration is half done", category="state")
+    ann.push()
+    ann.call("gc.preview", olderThanDays=0)
+    ann.call("gc.apply")
+    assert ann.show(atom_id)["status"] == "archived" and not ann.listed()
+
+
 @pytest.mark.parametrize("meanwhile", ["nothing", "change", "addition"])
 def test_at_the_prompt_only_the_list_that_was_shown_is_sent(ann, hub, meanwhile):
     atom_id = ann.store("Releases are cut on Tuesdays")

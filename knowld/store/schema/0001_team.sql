@@ -19,7 +19,7 @@ CREATE INDEX team_queue ON team_ledger (id) WHERE staged;
 
 -- A write stages itself. Housekeeping does not, and nor does retiring an atom that the team never had.
 CREATE TRIGGER team_stages_writes AFTER INSERT ON changes
-WHEN (SELECT auto_stage FROM team_connection) AND (
+WHEN (SELECT auto_stage FROM team_connection) AND new.actor NOT GLOB 'gc: *' AND (
     new.action IN ('store', 'update', 'import')
     OR new.action IN ('supersede', 'archive', 'deprecate', 'reject', 'restore')
     AND EXISTS (SELECT 1 FROM team_ledger WHERE id = new.atom_id AND coalesce(published, sending) NOTNULL)
