@@ -24,6 +24,7 @@ class Call(NamedTuple):
     at: float
     cwd: str
     session: str
+    agent: str
 
 
 _lock = threading.Lock()
@@ -31,7 +32,8 @@ _announced: deque[Call] = deque(maxlen=256)  # latest first
 
 
 def announce(event: Event, tool: str, arguments: Payload) -> None:
-    call = Call(event.host, tool, _digest(arguments), time.monotonic(), event.cwd, event.session[:200])
+    caller = (event.cwd, event.session[:200], event.agent[:200])
+    call = Call(event.host, tool, _digest(arguments), time.monotonic(), *caller)
     with _lock:
         _announced.appendleft(call)
 

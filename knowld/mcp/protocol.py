@@ -118,7 +118,7 @@ def _call(library: Library, params: _Params, context: dict[str, str]) -> tuple[R
         if (host := context.get("KNOWL_HOST")) and (
             call := callers.claim(host, params.name, _decode(arguments, dict[str, Any], -32602))
         ):
-            scope = Scope(library, call.cwd, call.session)
+            scope, meta = Scope(library, call.cwd, call.session), {"threadId": call.agent}
         with calls.tool_call(scope, params.name, context, meta):
             result = operations.run(scope, TOOLS[params.name].operation, arguments)
         return _blocks(result.decode(), *dict.fromkeys(scope.notices)), ""

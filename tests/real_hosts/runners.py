@@ -15,11 +15,11 @@ INSTALLED = Path(__file__).parents[2] / ".cache/hosts"
 
 
 def installed(program):
-    """The path of a program that .ci/install-hosts provides, relative to its folder."""
+    """The path of a program that a .ci/install-* script provides, relative to its folder."""
     path = INSTALLED / program
     if not path.exists():
         (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(
-            f"run .ci/install-hosts for {program}"
+            f"run .ci/install-hosts and install-more-hosts for {program}"
         )
     return path
 

@@ -15,21 +15,38 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from importlib import import_module
-from types import ModuleType, SimpleNamespace
+from types import ModuleType
 from typing import Any
 
 _HOME = "<the Knowl home>"
 _HOOK_SECONDS, _TOOL_SECONDS = 3.0, 60.0
 _OWN_TOOLS = {"knowl_query": "query", "knowl_store": "content"}  # with the argument that each needs
 _REVIEW = "Review the conversation above"  # Hermes' own background turn, which has the user's session id
+_SUMMARY = "[CONTEXT COMPACTION"
+_NO_FOLDER = "/"  # in no project, so memory is global
 _MAX_SESSIONS = 1000
 _MAX_RESULT = 200_000
 
 Fields = dict[str, Any]
 
+
+class _Session:
+    parent = ""  # a subagent's main session
+    folder = ""
+    named = ""  # the folder that Hermes last named
+    provided = False  # the provider serves it
+    review = None  # the turn id of its background review
+    summary: int | None = None  # a hash of what the last compaction left
+    last = ""  # the event last sent
+
+    def __init__(self, session_id: str) -> None:
+        self.id = session_id
+        self.shells: dict[object, str] = {}  # by tool call: where a running command started
+
+
 # Hermes imports this file twice, for the hooks and for the provider, and both must know each session.
 _shared = vars(sys.modules.setdefault("_knowl_shared", ModuleType("_knowl_shared")))
-_sessions: dict[str, SimpleNamespace] = _shared.setdefault("sessions", {})
+_sessions: dict[str, _Session] = _shared.setdefault("sessions", {})
 _idle: dict[int, list[socket.socket]] = {}  # by process, so that a fork shares no connection
 
 
@@ -75,7 +92,7 @@ def _ask(event: str, payload: Fields, folder: str, seconds: float) -> Fields:
     return dict(json.loads(out or b"{}"))
 
 
-def _mcp(method: str, seconds: float, folder: str = "/", **params: Any) -> Any:
+def _mcp(method: str, seconds: float, folder: str = _NO_FOLDER, **params: Any) -> Any:
     request = {"jsonrpc": "2.0", "id": 1, "method": method, "params": params}
     return _ask("", request, folder, seconds)["result"]
 
@@ -86,10 +103,8 @@ def _hermes(module: str, function: str, *arguments: Any) -> Any:
         return getattr(import_module(module), function)(*arguments)
 
 
-def _session(session_id: str) -> SimpleNamespace:
-    session = _sessions.get(session_id) or SimpleNamespace(
-        id=session_id, parent="", folder="", named="", provided=False, review=None, messages=0, shells={}
-    )
+def _session(session_id: str) -> _Session:
+    session = _sessions.get(session_id) or _Session(session_id)
     if session_id:
         session = _sessions.setdefault(session_id, session)
     if len(_sessions) > _MAX_SESSIONS:
@@ -103,22 +118,27 @@ def _shell_folder(hook: Fields) -> str:
     return str(folder) if folder and os.path.isdir(folder) else ""
 
 
-def _locate(session: SimpleNamespace, hook: Fields) -> str:
+def _locate(session: _Session, hook: Fields) -> str:
     """Hermes names the session's folder in some calls, and in others the one it was started in."""
     named = str(_hermes("agent.runtime_cwd", "resolve_agent_cwd") or os.getcwd())
     if not session.folder:
         folder = _shell_folder(hook) or named
-        session.folder = "/" if hook.get("platform") == "desktop" and folder == os.getcwd() else folder
+        session.folder = _NO_FOLDER if hook.get("platform") == "desktop" and folder == os.getcwd() else folder
     elif named not in (session.named, os.getcwd()) and not session.parent:  # the user opened another
         session.folder = named
     session.named = named
-    return str(session.folder)
+    return session.folder
 
 
 def _send(event: str, hook: Fields) -> Fields:
     session = _session(hook.get("session_id") or hook["parent_session_id"])
     if session.review is not None and session.review == hook.get("turn_id"):
         return {}
+    session.last, last = event, session.last
+    if (last, event) == ("pre_verify", "on_session_end"):  # one turn's end, told twice
+        return {}
+    if session.folder == _NO_FOLDER and hook.get("cwd") == os.getcwd():
+        hook = hook | {"cwd": ""}
     if session.parent:
         hook = {"child_session_id": session.id, **hook, "parent_session_id": session.parent}
     return _ask(event, hook, session.folder or _locate(session, hook), _HOOK_SECONDS)
@@ -137,14 +157,15 @@ def _safely(handler: Callable[[Fields], Any]) -> Callable[..., Any]:
 
 def _before_turn(rules: str, hook: Fields) -> Fields:
     session, message = _session(hook["session_id"]), hook.get("user_message")
-    messages = len(hook.pop("conversation_history", None) or ())
+    opening = (str(each.get("content")) for each in (hook.pop("conversation_history", None) or ())[:10])
+    summary = hash(tuple(text for text in opening if _SUMMARY in text))
     if isinstance(message, list):  # text beside images
         message = hook["user_message"] = "\n".join(part.get("text", "") for part in message)
     if str(message).startswith(_REVIEW):
         session.review = hook.get("turn_id")
         return {}
     _locate(session, hook)
-    was_compacted, session.messages = messages < session.messages, messages
+    was_compacted, session.summary = session.summary not in (None, summary), summary
     if was_compacted and not session.provided:  # only a provider is told so
         _send("on_session_switch", {"session_id": session.id, "reason": "compression"})
     if session.provided and not _hermes("agent.memory_provider", "is_trivial_prompt", message):
@@ -192,7 +213,7 @@ def _run_tool(name: str, arguments: Fields, **hook: Any) -> str:
         call: Fields = {
             "name": name,
             "arguments": arguments,
-            "_meta": {"sessionId": session.parent or session.id},
+            "_meta": {"sessionId": session.parent or session.id, "threadId": session.id},
         }
         reply = _mcp("tools/call", _TOOL_SECONDS, session.folder or _locate(session, hook), **call)
         first, *notices = (block["text"] for block in reply["content"])
@@ -218,8 +239,10 @@ def _register_plugin(context: Any) -> None:
         bare = {"type": "object", "properties": {argument: {"type": "string"}}}
         tool = listed.get(name, {"description": "Project memory", "inputSchema": bare})
         schema = {"name": name, "description": tool["description"], "parameters": tool["inputSchema"]}
-        with suppress(Exception):
-            context.register_tool(name=name, toolset="knowl", schema=schema, handler=partial(_run_tool, name))
+        with suppress(Exception):  # a toolset named like the MCP server would hide the server's tools
+            context.register_tool(
+                name=name, toolset="knowl-memory", schema=schema, handler=partial(_run_tool, name)
+            )
     with suppress(Exception):
         context.register_system_prompt_section("knowl.rules", rules)
         _shared["has_section"], rules = True, ""

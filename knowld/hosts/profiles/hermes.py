@@ -74,8 +74,7 @@ class Hermes(Profile):
 
     def files(self, site: Site) -> list[File]:
         folder = site.user_folder(".hermes", "HERMES_HOME")
-        plugins_own = ["knowl_query", "knowl_store"]
-        server = self.server(site.machine) | {"tools": {"exclude": plugins_own}}
+        server = self.server(site.machine)
         entries = (Item(("plugins", "enabled"), SERVER), Server(("mcp_servers", SERVER), server))
         return [
             OwnFile(folder / "plugins" / SERVER / "__init__.py", plugins.source(site.machine, "hermes.py")),

@@ -70,3 +70,8 @@ class OpenHands(Profile):
         ]
         server = Server(("mcpServers", SERVER), self.server(site.machine))
         return [ConfigFile(path, [*hooks]), ConfigFile(user / "mcp.json", [server], shared=True)]
+
+    def approvals(self, site: Site) -> list[str]:
+        theirs = Path.home() / ".openhands/hooks.json"
+        copy = f"The project's hooks.json replaces {theirs} here; copy over any hooks of yours."
+        return [copy] if site.project and theirs.exists() else []
