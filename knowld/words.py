@@ -18,6 +18,7 @@ _PLAIN_TOKEN = re.compile(r"\w++(?:[./\-:@]{1,2}\w++)*(?:\+\+|#)?", re.ASCII)
 _IS_UNSPACED = re.compile(f"[{_UNSPACED}]").match
 _BOUNDARY = re.compile(r"[._/\-:@]+|(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
 _IDENTIFIER = re.compile(r"_|[a-z][A-Z][a-z]|[A-Za-z]{2}[./:@]+\w|[A-Za-z]-?\d|\d[.:]\d+[.:]\d").search
+_SEGMENT = re.compile("[/:@]+")
 _ACCENTS = re.compile("[\u0300-\u036f\u0591-\u05c7\u064b-\u065f]")
 _UNDECOMPOSED = str.maketrans("øđłıØĐŁ", "odliODL")
 _ENGLISH, _RUSSIAN = Stemmer.Stemmer("english", 0), Stemmer.Stemmer("russian", 0)
@@ -50,7 +51,8 @@ def expand(token: str) -> tuple[str, ...]:
 
 def identifiers(text: str) -> set[str]:
     """The terms that only an exact match satisfies: `retry_count`, `getUser`, `app.py`, `E1101`, `PAY-42`."""
-    return {expand(token)[0] for token in tokens(text) if len(token) > 3 and _IDENTIFIER(token)}
+    found = [token for token in tokens(text) if len(token) > 3 and _IDENTIFIER(token) and token != "and/or"]
+    return {_stem(name) for token in found for name in (token.casefold()[:_MAX_TERM], *_inner_names(token))}
 
 
 def _expand(token: str) -> tuple[str, ...]:
@@ -61,8 +63,15 @@ def _expand(token: str) -> tuple[str, ...]:
     if parts == [whole]:
         # "US" and "IT" are names, though "us" and "it" are not.
         return () if whole in STOP_WORDS and not (len(token) > 1 and token.isupper()) else (_stem(whole),)
-    file_name = [whole.rpartition("/")[2]] if "/" in whole else []
-    return (_stem(whole), *file_name, *(_stem(part) for part in parts if part not in STOP_WORDS))
+    inner = [_stem(name) for name in _inner_names(token) if name != whole]
+    return (_stem(whole), *inner, *(_stem(part) for part in parts if part not in STOP_WORDS))
+
+
+def _inner_names(token: str) -> list[str]:
+    """`app.py` in `src/app.py:88`, and `user_id` in `orders.user_id`."""
+    segments = _SEGMENT.split(token)
+    names = dict.fromkeys([*segments, *(name for segment in segments for name in segment.split("."))])
+    return [name.casefold()[:_MAX_TERM] for name in names if _IDENTIFIER(name)]
 
 
 _remembered = lru_cache(maxsize=8_192)(_expand)

@@ -2,6 +2,7 @@
 
 import math
 import re
+from functools import partial
 from operator import attrgetter
 from typing import NamedTuple
 
@@ -13,7 +14,7 @@ from knowld.recall.arrays import Floats, best
 from knowld.recall.calibration import scale_of
 from knowld.recall.mentions import Mention, Terms, held, mentions, unexplained
 from knowld.recall.question import Hit
-from knowld.recall.scoring import Search, rarity
+from knowld.recall.scoring import Search, holding, relative_rarity
 from knowld.words import terms, tokens
 
 _MAX_HOPS = 4
@@ -58,7 +59,7 @@ class _Walk:
     def __init__(self, search: Search, shared_only: bool, open_terms: int) -> None:
         self._search, self._index, self._shared_only = search, search.index, shared_only
         self._asked = Terms(search.question.terms)
-        self._rarest = rarity(search.index, " ")
+        self._rarity = partial(relative_rarity, search.index)
         relative = bool(_RELATIVE.search(search.question.text))
         self._depth = min(len(_DEFINITE.findall(search.question.text)), 3) + relative
         self.is_nested = relative or self._depth + min(open_terms, 3) >= 4
@@ -161,13 +162,13 @@ class _Walk:
         }
         if not leads:
             return {}
-        holds = search.holding(dict.fromkeys(chain.open, 1.0))
+        holds = holding(self._index, dict.fromkeys(chain.open, 1.0))
         # An atom that repeats the rest of the last one says the same of something else, and leads nowhere.
-        repeats = search.holding(dict.fromkeys(held(chain.hits[-1].atom), 1.0))
+        repeats = holding(self._index, dict.fromkeys(held(chain.hits[-1].atom), 1.0))
         allowed = search.allowed if self.is_nested else search.allowed & (holds > 0)
         found = []
         for lead in sorted(leads, key=lambda lead: -lead.is_name - max(leads[lead].values()))[:_LEADS]:
-            has = search.holding(dict.fromkeys(leads[lead], 1.0))
+            has = holding(self._index, dict.fromkeys(leads[lead], 1.0))
             keys = np.flatnonzero((has > (len(leads[lead]) / 2 if lead.is_name else 0)) & allowed)
             promise = 9 + has[keys] / len(leads[lead]) + max(leads[lead].values()) + 0.3 * lead.is_name
             promise += 0.3 * np.minimum(holds[keys], 2) - 0.35 * (repeats[keys] - has[keys])
@@ -190,9 +191,6 @@ class _Walk:
         scale = scale_of(embedder)
         cosines = self._index.vectors(embedder).cosines(self._rests[explained], keys)
         return {key: scale(cosine) for key, cosine in cosines.items()}
-
-    def _rarity(self, term: str) -> float:
-        return rarity(self._index, term) / self._rarest
 
 
 def _is_overruled(hit: Hit) -> bool:

@@ -15,7 +15,7 @@ Terms = frozenset[str]
 
 class Mention(NamedTuple):
     terms: Terms
-    is_name: bool  # capitalised, or an identifier
+    is_name: bool  # capitalised, in backticks, or an identifier
     opens: bool  # nothing else comes before it, so it is probably the subject
 
 
@@ -58,7 +58,7 @@ def _read(text: str) -> _Reading:
         kind = None
         for word in tokens(clause):
             found = expand(word)
-            is_name = not (word.islower() and word.isalpha())
+            is_name = not (word.islower() and word.isalpha()) or f"`{word}`" in clause
             if found and is_name != kind:
                 runs.append((is_name, []))
             if found:

@@ -12,7 +12,7 @@ from knowld.words import identifiers, terms
 
 _MAX_TERMS = 200
 # Words of asking, which an answer need not repeat.
-_ASKING = frozenset(
+ASKING = frozenset(
     terms("""use now current currently many much kind type get need please tell know want way just like ok
     supposed normally usually here again thing something also really name""")
 )
@@ -29,12 +29,12 @@ Disagree = Callable[[Atom, Atom], bool | None]  # older, newer; None when the te
 class Question:
     """Read once and embedded once for each model, however many layers are asked."""
 
-    def __init__(self, text: str, disagree: Disagree | None = None) -> None:
+    def __init__(self, text: str, disagree: Disagree | None = None, filler: frozenset[str] = ASKING) -> None:
         self.text = text
         self.disagree = disagree
-        self.wants_weak_rows = True
+        self.wants_weak_rows = self.may_chain = True
         self.terms = list(dict.fromkeys(terms(text)))[:_MAX_TERMS]
-        self.topic = [term for term in self.terms if term not in _ASKING] or self.terms
+        self.topic = [term for term in self.terms if term not in filler] or self.terms
         self.pairs = [f" {one} {other} " for one, other in pairwise(self.topic)]
         self.identifiers = identifiers(text).intersection(self.terms)
         self.is_about_the_past = bool(_ABOUT_THE_PAST.search(text))

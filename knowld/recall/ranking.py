@@ -6,7 +6,7 @@ from knowld.atoms import Atom
 from knowld.recall import chains, rivals, twins
 from knowld.recall.index import Filter, Index
 from knowld.recall.question import Hit, Question
-from knowld.recall.scoring import Crowd, Match, Search, reader_of, standing, word_order
+from knowld.recall.scoring import Crowd, Match, Search, is_bygone, reader_of, standing
 from knowld.store import disputes
 
 __all__ = ["Hit", "Question", "rank"]
@@ -15,6 +15,7 @@ _CANDIDATES = 20
 _SPARE = 6  # rows read beyond the limit, since standing and rivalry can still lift them
 _CLOSE_LOOK = 0.2  # rows within this of the best score are read word by word
 _HOPELESS = -3.0  # confidence from which no closer look makes an answer
+_BYGONE = 0.55
 _FAR_BEHIND = 0.72  # of the best score
 
 
@@ -36,14 +37,19 @@ def rank(index: Index, question: Question, wanted: Filter, limit: int) -> list[H
         hits = in_order(hits)
         if wanted.status == "active":
             hits = _settle(search, hits, wanted)
-            hits = chains.extend(search, hits, wanted.shared_only) if limit > 1 else hits
+            hits = (
+                chains.extend(search, hits, wanted.shared_only) if limit > 1 and question.may_chain else hits
+            )
     return hits[:limit]
 
 
 def to_hit(question: Question, atom: Atom, match: Match, crowd: Crowd, closely: bool = True) -> Hit:
-    order = word_order(question, atom) if (closely or match.coverage > 0.9) and match.coverage else 0.0
-    confidence = match.confidence(crowd, order)
-    return Hit(atom, match.score(order) * standing(question, atom), confidence < 0, confidence=confidence)
+    if match.coverage > (0 if closely else 0.9):
+        match = match.with_wording(question, atom)
+    score, confidence = match.score() * standing(atom), match.confidence(crowd)
+    if is_bygone(question, atom):
+        score, confidence = score * _BYGONE, confidence - 3
+    return Hit(atom, score, confidence < 0, confidence=confidence)
 
 
 def in_order(hits: list[Hit]) -> list[Hit]:

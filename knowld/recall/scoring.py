@@ -1,5 +1,6 @@
 """How well each atom of one store matches a question, and how likely it is to be an answer."""
 
+import math
 import re
 from collections.abc import Collection
 from functools import lru_cache
@@ -13,6 +14,7 @@ from knowld.recall.calibration import scale_of
 from knowld.recall.embedder import Embedder
 from knowld.recall.index import Index
 from knowld.recall.question import Question
+from knowld.recall.rivals import is_vouched_for
 from knowld.store.atoms import searchable
 from knowld.words import terms
 
@@ -24,14 +26,15 @@ _FRESHNESS = {"fresh": 1.0, "needs_review": 0.94, "stale": 0.88}
 _GIVEN_UP = re.compile(
     r"\b(?:(?:was|were|since|now|long|been) (?:rejected|replaced|retired|removed|migrated|dropped|abandoned"
     r"|decommissioned|rewritten|upgraded)\b(?! (?:by|with|to|in) )|(?:was|were) the (?:earlier|previous|prior"
-    r"|original|old|former)\b|(?:was|were) used (?:before|earlier|previously|until)\b)"
+    r"|original|old|former)\b|(?:was|were) used (?:before|early|earlier|first|previously|until)\b)"
 )
+_STILL_SO = re.compile(r"[.;:] \w|\b(?:is|are|uses?|must)\b")
 
 
 class Crowd(NamedTuple):
     """What an answer has to stand out from. Being on topic is not enough."""
 
-    meaning: float = 0.22  # of the runners-up; the defaults stand in for those that a tiny store lacks
+    meaning: float = 0.27  # of the runners-up; the defaults stand in for those that a tiny store lacks
     coverage: float = 0.1
     unknown: float = 0.0  # the share of the question's terms that no atom holds, as in any paraphrase
 
@@ -42,23 +45,30 @@ class Match(NamedTuple):
     meaning: float | None  # the cosine on the common scale; None where the model can't tell
     coverage: float  # the share of the question's terms that the atom holds, by their rarity
     exactness: float  # the share of its identifiers
+    order: float = 0.0  # the share of its neighbouring terms that are neighbours in the atom too
+    is_one_word: bool = False  # of several in the question, as happens by chance
 
-    def score(self, order: float = 0.0) -> float:
-        """`order` is the share of neighbouring terms that are neighbours in the atom too."""
+    def with_wording(self, question: Question, atom: Atom) -> "Match":
+        line, pairs = _term_line(searchable(atom)), question.pairs
+        if not pairs:
+            return self
+        shared = sum(f" {term} " in line for term in question.topic)
+        return self._replace(order=sum(pair in line for pair in pairs) / len(pairs), is_one_word=shared == 1)
+
+    def score(self) -> float:
         # A long atom's vector says little about one of its sentences, so the words alone can vouch for it.
-        literal = self.coverage**3 * (0.35 + 0.35 * order)
+        literal = self.coverage**3 * (0.35 + 0.35 * self.order)
         meaning = 0.5 * self.coverage if self.meaning is None else self.meaning
-        return max(meaning, literal) + 0.35 * self.coverage + 0.15 * order + 0.5 * self.exactness
+        return max(meaning, literal) + 0.35 * self.coverage + 0.15 * self.order + 0.5 * self.exactness
 
-    def confidence(self, crowd: Crowd, order: float = 0.0) -> float:
-        """Log odds of being an answer. The weights are a logistic regression's."""
-        named = self.exactness * self.coverage
+    def confidence(self, crowd: Crowd) -> float:
+        """Log odds of being an answer. The weights start from a logistic regression's."""
+        covered, named = self.coverage, self.exactness * self.coverage
         if self.meaning is None:
-            return 10 * self.coverage - 3 * crowd.coverage + 3 * crowd.unknown + 2 * order + 8 * named - 4.7
-        fitted = (
-            17.2 * self.meaning - 13.4 * crowd.meaning + 5.4 * self.coverage**2 + 1.3 * crowd.unknown - 4.55
-        )
-        return max(fitted, 12 * self.coverage + 3 * order + 20 * named - 11)
+            return 10 * covered - 3 * crowd.coverage + 3 * crowd.unknown + 2 * self.order + 8 * named - 4.7
+        by_meaning = 17.2 * self.meaning - 13.4 * crowd.meaning
+        by_words = 5.4 * covered**2 + 1.3 * crowd.unknown - 0.7 * self.is_one_word
+        return max(by_meaning + by_words - 4.3, 12 * covered + 3 * self.order + 20 * named - 11)
 
 
 class Search:
@@ -71,10 +81,11 @@ class Search:
 
     def matches(self, count: int) -> dict[int, Match]:
         """The best atoms by keyword and the best by meaning."""
-        coverage = self.holding(self.weights)
+        coverage = holding(self.index, self.weights)
         named = {term: self.index.keywords.count(term) for term in self.question.identifiers}
-        exactness = self.holding(
-            {term: min(1, _FEW_HOLDERS / held) / len(named) for term, held in named.items() if held}
+        exactness = holding(
+            self.index,
+            {term: min(1, _FEW_HOLDERS / held) / len(named) for term, held in named.items() if held},
         )
         keys = best((coverage + exactness if named else coverage) * self.allowed, count).tolist()
         meanings = self._meanings(count, keys)
@@ -93,20 +104,21 @@ class Search:
         unknown = sum(not self.index.keywords.count(term) for term in topic) / max(len(topic), 1)
         return Crowd(min(max(meaning, 0.1), 0.45), coverage, unknown)
 
-    def holding(self, weights: dict[str, float]) -> Floats:
-        """For each atom, the sum of the weights of the terms that it holds."""
-        found = np.zeros(self.index.size, np.float32)
-        for term, weight in weights.items():
-            if self.index.keywords.count(term):
-                found[self.index.keywords.holders(term)] += weight
-        return found
-
     def _meanings(self, count: int, also: list[int]) -> dict[int, float]:
         if self.embedder is None:
             return {}
         vectors, scale = self.index.vectors(self.embedder), scale_of(self.embedder)
         cosines = vectors.nearest(self.question.vector(self.embedder), self.allowed, count, also)
         return {key: scale(cosine) for key, cosine in cosines.items()}
+
+
+def holding(index: Index, weights: dict[str, float]) -> Floats:
+    """For each atom, the sum of the weights of the terms that it holds."""
+    found = np.zeros(index.size, np.float32)
+    for term, weight in weights.items():
+        if index.keywords.count(term):
+            found[index.keywords.holders(term)] += weight
+    return found
 
 
 def _runners_up(values: list[float], padding: float) -> float:
@@ -126,6 +138,11 @@ def rarity(index: Index, term: str) -> float:
     return index.keywords.rarity(term, index.atom_count + _IMAGINED_ATOMS)
 
 
+def relative_rarity(index: Index, term: str) -> float:
+    """1 for a term that no atom holds, whatever the store's size."""
+    return rarity(index, term) / math.log(2 * (index.atom_count + _IMAGINED_ATOMS + 1))
+
+
 def term_weights(index: Index, question: Question) -> dict[str, float]:
     """They add up to 1."""
     topic = set(question.topic)
@@ -136,25 +153,22 @@ def term_weights(index: Index, question: Question) -> dict[str, float]:
     return {term: weight / total for term, weight in weights.items()}
 
 
-def word_order(question: Question, atom: Atom) -> float:
-    line = term_line(searchable(atom))
-    return sum(pair in line for pair in question.pairs) / len(question.pairs) if question.pairs else 0.0
-
-
 @lru_cache(maxsize=256)
-def term_line(text: str) -> str:
+def _term_line(text: str) -> str:
     """The text's terms in order, each between two spaces."""
     return f" {' '.join(terms(text))} "
 
 
-def standing(question: Question, atom: Atom) -> float:
+def standing(atom: Atom) -> float:
     """A multiplier for the score. It breaks near ties, and never hides a clearly better match."""
-    factor = _FRESHNESS[atom.freshness] * (1 if atom.tier == "verified" else 0.99)
-    factor *= (1 if atom.provenance in ("observed", "user_stated") else 0.98) * (0.9 + 0.1 * atom.confidence)
-    if len(atom.content) < 200 and not question.is_about_the_past and _only_history(atom.content):
-        factor *= 0.7
-    return factor
+    tier = 1 if atom.tier == "verified" else 0.99
+    provenance = 1 if is_vouched_for(atom) else 0.98
+    return _FRESHNESS[atom.freshness] * tier * provenance * (0.9 + 0.1 * atom.confidence)
 
 
-def _only_history(content: str) -> bool:
-    return bool(_GIVEN_UP.search(content)) and not re.search(r"[.;:] \w|\b(?:is|are|uses?|must)\b", content)
+def is_bygone(question: Question, atom: Atom) -> bool:
+    """The atom only says what was given up, and the question asks neither for that thing nor for the past."""
+    text = atom.content
+    if len(text) > 200 or question.is_about_the_past or not _GIVEN_UP.search(text) or _STILL_SO.search(text):
+        return False
+    return set(question.terms).isdisjoint(terms(text)[:1])

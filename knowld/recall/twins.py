@@ -5,6 +5,7 @@ from itertools import combinations
 from knowld.atoms import Atom
 from knowld.recall.question import Hit, Question
 from knowld.recall.rivals import may_override
+from knowld.recall.scoring import standing
 from knowld.words import terms, tokens
 
 _ROWS = 5
@@ -29,7 +30,7 @@ def newest_first(question: Question, hits: list[Hit]) -> tuple[list[Hit], list[t
         if older.atom.valid_from == newer.atom.valid_from:
             continue
         first, second = (older, newer) if not may_override(newer.atom, older.atom) else (newer, older)
-        if hits.index(first) > hits.index(second):
+        if hits.index(first) > hits.index(second) and standing(first.atom) >= standing(second.atom):
             hits.remove(first)
             hits.insert(hits.index(second), first)
             first.weak &= second.weak
