@@ -226,3 +226,10 @@ def test_the_log_holds_no_knowledge(machine):
 
 def test_no_acknowledged_write_is_lost_to_kill_9(machine):
     assert survive_kills(machine, 4).endswith("none lost")
+
+
+def test_the_model_runtime_leaves_no_telemetry_in_the_users_home(machine):
+    project = machine.project()
+    project.store("Never deploy on a Friday")
+    project.query("deploy")
+    assert [path.name for path in machine.home.iterdir()] == [".knowl"]

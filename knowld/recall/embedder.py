@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 import threading
 import time
 from pathlib import Path
@@ -22,6 +23,7 @@ class Embedder:
     """One text a run: on a CPU batches gain nothing, and int8 results would depend on the batch."""
 
     def __init__(self, name: str, folder: Path, weights: Path) -> None:
+        os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # or the import alone stores a device id and events
         import onnxruntime
         from tokenizers import Tokenizer
 
