@@ -285,3 +285,15 @@ def test_init_names_a_broken_file_and_wires_the_other_hosts(project):
     (project.path / ".mcp.json").write_text("{oops")
     assert ".mcp.json can't be parsed" in project.fails("init", "claude", "codex")
     assert (project.path / ".codex/hooks.json").exists() and not (project.path / ".claude").exists()
+
+
+@pytest.mark.parametrize("host", ["hermes", "antigravity", "windsurf", "openhands", "cline"])
+@pytest.mark.parametrize("machine", [False, True])
+def test_the_machines_files_stay_until_the_last_site_leaves(site, tmp_path, host, machine):
+    other, before = site.machine if machine else Site(site.home, tmp_path), tree(site)
+    wiring.wire(host, site)
+    wiring.wire(host, other)
+    wiring.unwire(host, site)
+    assert wiring.wire(host, other).changed == []
+    wiring.unwire(host, other)
+    assert [path for path, content in tree(site).items() if content and path not in before] == []

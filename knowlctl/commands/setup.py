@@ -68,7 +68,7 @@ def uninstall(
     reply = {"hosts": removed, "stillWiredForMachine": _wired(chosen, machine) if site.project else []}
 
     def show(reply: dict[str, Any]) -> None:
-        _show_hosts(removed, site, "is no longer wired in", "was not wired")
+        _show_hosts(removed, site, "is no longer wired in", "stays wired, since its files serve others")
         if not problems:
             say(
                 "The memory is kept." if removed else f"Nothing is wired for {site.project or 'the machine'}."

@@ -62,12 +62,19 @@ def wire(host: str, site: Site) -> Wiring:
         kept = _receipt_path(site, file.path)
         kept.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         replace_file(kept, msgspec.json.encode(_Receipt(before, _digest(new), new_folders)))
+    if _machines_files(profile, site):
+        claim = _claim_path(host, site)
+        claim.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        replace_file(claim, os.fsencode(site.project or "/"))
     repairs = [f"{fault.problem}; {fault.remedy}." for fault in _ignored_files(profile, site)]
     return Wiring(host, [str(file.path) for file, _, _ in edits], repairs + profile.approvals(site))
 
 
 def unwire(host: str, site: Site) -> Wiring:
-    edits = [(file, _unwired(site, file, old), old) for file, old in _present(named(host).files(site))]
+    kept = _needed_elsewhere(named(host), site)
+    files = [file for file in named(host).files(site) if file not in kept]
+    edits = [(file, _unwired(site, file, old), old) for file, old in _present(files)]
+    _claim_path(host, site).unlink(missing_ok=True)
     changed = []
     for file, restored, old in reversed(edits):
         receipt = _receipt(site, file.path)
@@ -130,6 +137,25 @@ def _ignored_files(profile: Profile, site: Site) -> list[Fault]:
             if not file.takes_bom and text.startswith(BOM):
                 faults.append(Fault(f"{ignores} a byte order mark", "save it as UTF-8 without one"))
     return faults
+
+
+def _machines_files(profile: Profile, site: Site) -> list[File]:
+    """Those that a host keeps once for all projects. Each site that wires them leaves a claim."""
+    sample = site if site.project else Site(site.home, site.home, site.transport)
+    return [file for file in profile.files(sample) if file in profile.files(site.machine)]
+
+
+def _claim_path(host: str, site: Site) -> Path:
+    return site.home / "wiring" / host / _digest(str(site.project))[:16]
+
+
+def _needed_elsewhere(profile: Profile, site: Site) -> list[File]:
+    own = _claim_path(profile.name, site)
+    if not any(claim != own and os.path.isdir(claim.read_bytes()) for claim in own.parent.glob("*")):
+        return []
+    # With --global, what is the machine's alone goes whoever else wired it.
+    files = _machines_files(profile, site)
+    return [file for file in files if site.project or (isinstance(file, ConfigFile) and file.shared)]
 
 
 def _present(files: list[File]) -> list[tuple[File, str]]:
