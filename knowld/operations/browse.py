@@ -18,6 +18,7 @@ from knowld.sessions import health, roster
 from knowld.store import browse, disputes, history
 from knowld.store.atoms import cited_file
 from knowld.store.browse import Selection
+from knowld.truth import staleness
 from knowld.truth.neighbours import nearest
 from knowld.truth.write import Mention
 
@@ -27,6 +28,7 @@ Json = dict[str, Any]
 _EXCERPT = 200
 _MAX_CHAIN = 50  # each way
 _MAP_FILES, _MAP_PER_FILE, _MAP_SIMILAR = 4, 4, 8
+_MAP_CLOSENESS = 0.18  # the same topic, which is far less than a write needs
 
 
 class PageRequest(Request):
@@ -53,7 +55,6 @@ def page(scope: Scope, request: PageRequest) -> Json:
 
 
 def _select(scope: Scope, request: PageRequest) -> dict[Layer, Selection]:
-    stale = evidence.stale(scope, evidence.StaleRequest(100_000)) if request.lens == "stale" else []
     selections = {}
     for layer in (layer for layer in scope.layers if request.namespace in (None, layer.name)):
         chosen = Selection(layer.store, request.status, request.category, bool(layer.repo))
@@ -61,12 +62,19 @@ def _select(scope: Scope, request: PageRequest) -> dict[Layer, Selection]:
             layer.index.retrievals.save()
             chosen = chosen._replace(unread_but_for=list(_on_recent_cards(scope)))
         elif request.lens == "stale":
-            chosen = chosen._replace(among=[each.id for each in stale])
+            chosen = chosen._replace(among=_stale_ids(scope, layer))
         elif request.lens == "disputed":
             pairs = [] if layer.repo else disputes.open_ones(layer.store)
             chosen = chosen._replace(among=[atom_id for pair in pairs for atom_id in pair[:2]])
         selections[layer] = chosen
     return selections
+
+
+def _stale_ids(scope: Scope, layer: Layer) -> list[str]:
+    ids, project = browse.flagged_ids(layer.store), staleness.watched_project(scope, layer)
+    for item, citing in browse.hashed_evidence(layer.store) if project else []:
+        ids += citing.split() if staleness.is_stale(project, item) else []
+    return ids
 
 
 def _on_recent_cards(scope: Scope) -> set[str]:
@@ -195,9 +203,11 @@ def neighbours(scope: Scope, request: AtomRequest) -> Json:
         citing = browse.latest_citing(layer.store, path, _MAP_PER_FILE + 2)
         files[path] = rows([each for each in citing if each not in chain], _MAP_PER_FILE)
     placed = {each.id for each in chain} | {row["id"] for sharing in files.values() for row in sharing}
-    embedder = layer.index.embedder
-    vector = embedder.opening(centre.text)[0] if embedder else None
-    near = nearest(layer.index, centre, embedder, vector, len(placed) + _MAP_SIMILAR)
+    vector = None
+    if embedder := layer.index.embedder:
+        layer.index.catch_up(embedder)
+        vector = embedder.opening(centre.text)[0]
+    near = nearest(layer.index, centre, embedder, vector, len(placed) + _MAP_SIMILAR, _MAP_CLOSENESS)
     similar = rows([each.atom for each in near if each.atom.id not in placed], _MAP_SIMILAR)
     return {"id": centre.id, "chain": rows(chain), "files": list(files.items()), "similar": similar}
 

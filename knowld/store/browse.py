@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 from knowld.atoms import Atom, Category, Status
 from knowld.store.atoms import Store, as_json
+from knowld.store.evidence import FLAGGED, Evidence
 
 _NAMED = "SELECT key FROM atoms WHERE id IN (SELECT value FROM json_each(?))"
 _RETRIEVED = "SELECT key FROM atoms WHERE id IN (SELECT atom_id FROM retrievals)"
@@ -46,6 +47,22 @@ class Selection(NamedTuple):
         used = {clause: value for clause, value in filters.items() if value is not None}
         sql = f"SELECT {columns} FROM atoms WHERE {' AND '.join(used) or 1} {ending}"
         return self.store.execute(sql, (*used.values(), *values))
+
+
+def flagged_ids(store: Store) -> list[str]:
+    return store.column(f"SELECT id FROM atoms WHERE {FLAGGED}")
+
+
+def hashed_evidence(store: Store) -> list[tuple[Evidence, str]]:
+    """Each version of a file or symbol once, with the ids of the atoms that rest on it, space-separated."""
+    rows = store.execute(
+        """SELECT type, locator, content_hash, group_concat(atom_id, ' ') FROM evidence
+        WHERE content_hash NOT NULL GROUP BY locator, content_hash, type"""
+    )
+    return [
+        (Evidence(type=kind, locator=locator, content_hash=digest, observed_at=""), ids)
+        for kind, locator, digest, ids in rows
+    ]
 
 
 def times_retrieved(store: Store, atom_id: str) -> int:

@@ -9,6 +9,7 @@ from knowld.atoms import Atom, Category, Label, Reply, Text
 from knowld.store.atoms import Store, as_json, refuse_secret
 
 EvidenceType = Literal["file", "symbol", "commit", "test", "user", "agent", "command", "url"]
+FLAGGED = "json_extract(body, '$.freshness') != 'fresh'"  # spelled as its index is
 _PROSE = ("md", "mdx", "mdc", "txt", "rst", "adoc")
 
 
@@ -55,9 +56,7 @@ def replace(store: Store, atom_id: str, evidence: Iterable[Evidence]) -> None:
 def doubtful_atoms(store: Store) -> list[Atom]:
     """The active atoms that can go stale or are flagged for review, newest first."""
     hashed = "SELECT key FROM atoms WHERE id IN (SELECT atom_id FROM evidence WHERE content_hash NOT NULL)"
-    flagged = (
-        "SELECT key FROM atoms WHERE json_extract(body, '$.freshness') != 'fresh'"  # as its index has it
-    )
+    flagged = f"SELECT key FROM atoms WHERE {FLAGGED}"
     return store.select(
         f"key IN ({hashed} UNION ALL {flagged}) AND +status = 'active' ORDER BY valid_from DESC"
     )

@@ -23,7 +23,12 @@ class Neighbour(NamedTuple):
 
 
 def nearest(
-    index: Index, atom: Atom, embedder: Embedder | None, vector: Floats | None, count: int = _CANDIDATES
+    index: Index,
+    atom: Atom,
+    embedder: Embedder | None,
+    vector: Floats | None,
+    count: int = _CANDIDATES,
+    bar: float = _AT_ALL_CLOSE,
 ) -> list[Neighbour]:
     """Closest first, by meaning and by rare words, since the model may be absent or not know the language."""
     words = list(dict.fromkeys(terms(atom.text[:_OPENING])))[:_MAX_TERMS]
@@ -39,7 +44,7 @@ def nearest(
             for key in (*matching, *cosines)
         }
         keys = sorted(closeness, key=lambda key: (closeness[key], key), reverse=True)[:count]
-        keys = [key for key in keys if closeness[key] >= _AT_ALL_CLOSE]
+        keys = [key for key in keys if closeness[key] >= bar]
         atoms = index.store.by_keys(keys) if keys else {}
     return [Neighbour(atoms[key], closeness[key]) for key in keys if atoms[key].id != atom.id]
 

@@ -54,12 +54,19 @@ function graph({ id, chain, files, similar }) {
 
 function edge([kind, from, to]) {
   const point = (box, x, y) => [box.offsetLeft + box.offsetWidth * x, box.offsetTop + box.offsetHeight * y];
-  const down = kind === "replaced";
-  const [x1, y1] = down ? point(from, 0.5, 1) : point(from, 1, 0.5);
-  const [x2, y2] = down ? point(to, 0.5, 0) : point(to, 0, 0.5);
-  const bend = (x1 + x2) / 2;
+  const [x1, y1] = point(from, 1, 0.5);
+  let shape;
+  if (kind !== "replaced") {
+    const [x2, y2] = point(to, 0, 0.5), bend = (x1 + x2) / 2;
+    shape = `M${x1} ${y1}C${bend} ${y1} ${bend} ${y2} ${x2} ${y2}`;
+  } else if (from.nextElementSibling === to) {
+    shape = `M${point(from, 0.5, 1)}V${to.offsetTop - 2}m-5 -6l5 6l5 -6`;
+  } else { // around the atoms in between, which it did not pass through
+    const [x2, y2] = point(to, 1, 0.2);
+    shape = `M${x1} ${y1}C${x1 + 50} ${y1} ${x2 + 50} ${y2} ${x2 + 2} ${y2}m6 -5l-6 5l6 5`;
+  }
   const path = document.createElementNS(SVG, "path");
   path.setAttribute("class", kind);
-  path.setAttribute("d", `M${x1} ${y1}` + (down ? `V${y2 - 2}m-5 -6l5 6l5 -6` : `C${bend} ${y1} ${bend} ${y2} ${x2} ${y2}`));
+  path.setAttribute("d", shape);
   return path;
 }
