@@ -80,8 +80,8 @@ def _check_header(path: Path, header: _Line) -> None:
         raise Refused(f"{path} does not start with the header of a knowld or Knowl export; name such a file")
     if header.version not in range(1, _VERSIONS[header.format] + 1):
         raise Refused(
-            f"{path} is {header.format} version {str(header.version)[:20]}, and this knowld reads up to "
-            f"version {_VERSIONS[header.format]}; upgrade knowld"
+            f"{path} is {header.format} version {header.version!r:.20}, and this knowld reads the numbers "
+            f"1 to {_VERSIONS[header.format]}; upgrade knowld"
         )
 
 
