@@ -1,10 +1,11 @@
 """From a request to whatever answers it. This runs on a worker thread."""
 
 from collections.abc import Callable
+from contextlib import nullcontext
 
 import msgspec
 
-from knowld import operations
+from knowld import courtesy, operations
 from knowld.daemon import log
 from knowld.daemon.frames import Frame, Reply
 from knowld.errors import KnowlError
@@ -18,7 +19,8 @@ from knowld.sessions import calls
 def answer(library: Library, frame: Frame, send: Callable[[Reply], None]) -> Reply:
     """The one error boundary of a request: whatever goes wrong, only this request fails."""
     try:
-        return _route(library, frame, send)
+        with nullcontext() if frame.kind == "call" else courtesy.urgent():
+            return _route(library, frame, send)
     except KnowlError as error:
         return Reply.error(error)
     except Exception as error:

@@ -114,10 +114,11 @@ def _target(scope: Scope, namespace: Namespace, report: Report) -> Iterator[Stor
             yield store
         return
     index = scope.writable(namespace).index
-    yield index.store
-    if not report.dry_run:
-        if report.removed:
+    with index.store:
+        yield index.store
+        if report.removed and not report.dry_run:
             index.scrub()
+    if not report.dry_run:
         if embedder := index.embedder:
             index.unembedded(embedder)  # starts the embedding
         index.store.keep()

@@ -22,7 +22,7 @@ _PARTS = {
     "rest": r"pros and cons.*|links|references",
 }
 _LABEL = re.compile(
-    r"^[-*+| ]*(status|date|super[sc]eded[ -]by|super[sc]edes)[* ]*[:：|].*", re.IGNORECASE | re.MULTILINE
+    r"^[-*+|> ]*+(?:(?:status|date)[* ]*[:：|]|super[sc]ede(?:d[ -]by|s)\b).*", re.IGNORECASE | re.MULTILINE
 )
 _WHOLLY = r"(?<!partially )(?<!partly )"
 _REPLACED = _WHOLLY + r"(?:super[sc]e+ded|replaced)[ _-]?by|ersetzt durch|remplacée? par|reemplazad[oa] por"
@@ -50,7 +50,8 @@ def claim(document: Document, project: Project | None) -> Claim | None:
     texts = {name: _text(document, sections) for name, sections in parts.items()}
     preamble = _text(document, document.sections[:2])
     labels = [f"{name}: {value}" for name, value in document.fields.items()] + [preamble]
-    labelled = [match[0].lstrip("-*+| ") for match in _LABEL.finditer("\n".join(labels))]
+    labels += [section.headings[-1] for section in document.sections[1:]]  # as in "## Status: Accepted"
+    labelled = [match[0].lstrip("-*+|> ") for match in _LABEL.finditer("\n".join(labels))]
     standing = "\n".join([*labelled, texts["status"]])[:4_000]
     has_status = bool(texts["status"]) or any("status" in line.lower() for line in labelled)
     numbered, filed = (

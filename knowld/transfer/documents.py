@@ -9,7 +9,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from knowld import clock
+from knowld import clock, courtesy
 from knowld.atoms import MAX_TEXT, STATUS_ACTIONS, Atom, Namespace
 from knowld.errors import Refused
 from knowld.recall.scope import Scope
@@ -64,7 +64,8 @@ class Importer:
                 if atom.status == "active" and atom.id not in now.atoms and self._covers(atom.source or "")
             ]
             leaving = {atom.id for atom in gone}
-            added = [atom for atom in now.atoms.values() if self._bring(store, atom, leaving)]
+            atoms = counted(now.atoms.values(), self._scope.progress, "Importing", len(now.atoms))
+            added = [atom for atom in atoms if self._bring(store, atom, leaving)]
             for old, new in _pairs(gone, added):
                 _set_status(store, old, "superseded" if new else "archived", new.id if new else None)
             report.retired += len(gone)
@@ -90,6 +91,7 @@ class Importer:
         personal = os.path.isabs(source) or ".local." in document.path.name  # not the team's file
         decision = decisions.claim(document, self._project)
         for claim in [decision] if decision else instructions.claims(document, self._project):
+            courtesy.give_way()
             times = dict.fromkeys(("tier_since", "created_at", "updated_at", "valid_from"), moment)
             fields: dict[str, Any] = times | claim.fields | {"source": source[-1_000:], "tags": [TAG]}
             atom = Atom(

@@ -10,6 +10,7 @@ from typing import Any
 
 import msgspec
 
+from knowld import courtesy
 from knowld.errors import Refused
 from knowld.store.transfer import Record
 from knowld.transfer import knowl
@@ -54,6 +55,7 @@ def _verified(path: Path, progress: Progress) -> Iterator[tuple[int, bytes]]:
         for number, raw in enumerate(iter(lambda: file.readline(_MAX_LINE), b""), 1):
             if len(raw) == _MAX_LINE:
                 raise Refused(f"{path} line {number} is over the limit of {_MAX_LINE >> 20} MB; {_AGAIN}")
+            courtesy.give_way()
             if number % 1_000 == 0:
                 progress("Reading", file.tell(), size)
             if not (line := raw.removeprefix(codecs.BOM_UTF8).strip()):

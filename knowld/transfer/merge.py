@@ -11,7 +11,7 @@ from typing import Any, Literal
 import msgspec
 from msgspec.structs import asdict, replace
 
-from knowld import clock
+from knowld import clock, courtesy
 from knowld.atoms import Assertion, Atom, Change, Request, shorten
 from knowld.errors import Refused
 from knowld.screen import find_secret
@@ -68,6 +68,7 @@ def spooled(records: Iterable[Record], home: Path, report: Report) -> Iterator[t
     with tempfile.TemporaryFile(dir=home) as spool:
         count = 0
         for record in records:
+            courtesy.give_way()
             _check(record)
             if isinstance(record, Entry):
                 if not report.admits(record.atom, record.atom.id):
@@ -85,6 +86,7 @@ def counted(records: Iterable[Any], progress: Progress, what: str, total: int) -
     for done, record in enumerate(records):
         if done % 500 == 0:
             progress(what, done, total)
+        courtesy.give_way()
         yield record
 
 

@@ -19,6 +19,7 @@ from knowld.store.atoms import Store
 from knowld.store.database import set_aside
 from knowld.transfer import knowl, merge
 
+_ONLY_KNOWLS = ("security.", "updateCheck.", "search.vector.preset", "search.vector.provider", "memory.")
 _one_at_a_time = threading.Lock()
 
 
@@ -32,10 +33,10 @@ def migrate(scope: Scope) -> list[dict[str, Any]]:
     with _one_at_a_time:
         in_use = {index.store.path for index in scope.library.open_indexes()}
         for folder, names in folders.items():
-            _migrate_settings(scope, folder / "config.json")
-            for path in (folder / name for name in names):
-                if path not in in_use and _is_plain_file(path) and typescript.is_knowls(path):
-                    migrated.append(_migrate_store(scope, path))
+            paths = [path for name in names if (path := folder / name) not in in_use and _is_plain_file(path)]
+            stores = list(filter(typescript.is_knowls, paths))
+            _migrate_settings(scope, folder / "config.json", beside_knowls_store=bool(stores))
+            migrated += [_migrate_store(scope, path) for path in stores]
     return migrated
 
 
@@ -58,12 +59,10 @@ def _migrate_store(scope: Scope, path: Path) -> dict[str, Any]:
     return {"store": str(path), "original": str(original), **msgspec.to_builtins(report)}
 
 
-def _migrate_settings(scope: Scope, path: Path) -> None:
+def _migrate_settings(scope: Scope, path: Path, *, beside_knowls_store: bool) -> None:
     """Knowl's names a model that we may not run, and settings that we lack. Ours keeps what fits."""
     theirs = dict(_flattened(config.read(path))) if _is_plain_file(path) else {}
-    if not any(
-        key.startswith(("security.", "updateCheck.", "search.vector.pr", "memory.")) for key in theirs
-    ):
+    if not (beside_knowls_store or any(key.startswith(_ONLY_KNOWLS) for key in theirs)):
         return
     kept: dict[str, Any] = {"version": 1}
     for key, value in theirs.items():
@@ -74,11 +73,13 @@ def _migrate_settings(scope: Scope, path: Path) -> None:
                 for name in parents:
                     section = section.setdefault(name, {})
                 section[leaf] = value
+    dropped = sorted(theirs.keys() - dict(_flattened(kept)).keys())
+    if not dropped:
+        return
     original = path.with_name("config.typescript.json")
     if not os.path.lexists(original):
         replace_file(original, path.read_bytes())
     replace_file(path, json.dumps(kept, indent=2).encode() + b"\n")
-    dropped = sorted(theirs.keys() - dict(_flattened(kept)).keys())
     scope.notices.append(
         f"These settings of Knowl's don't apply, and stay in {original}: {', '.join(dropped)}"
     )

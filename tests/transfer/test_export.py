@@ -1,12 +1,16 @@
 """Export, and importing it again."""
 
 import json
+import os
+import signal
 import sqlite3
-from contextlib import closing
+from contextlib import closing, suppress
 
 import pytest
 
-from tests.harness import ToolError
+from knowl_shim import wire
+from tests.bench.importing import write_export
+from tests.harness import ToolError, is_alive, wait_until
 from tests.transfer.knowl_files import SECRET, sealed
 
 
@@ -168,3 +172,20 @@ def test_markdown_shows_active_atoms_as_text_and_spares_the_users_files(project)
     (project.path / "README.md").write_text("Mine")
     assert "--force" in project.fails("export", "README.md")
     assert "not a place" in project.fails("export", ".knowl/knowl.db", "--force")
+
+
+def test_a_kill_during_an_import_leaves_all_of_it_or_none(machine):
+    project = machine.project()
+    project.store("Here before")
+    write_export(project.path / "in.jsonl", 3_000)
+    pid = machine.pid
+
+    def kill_midway(step):
+        if json.loads(step)[:2] == ["Importing", 1_000]:
+            os.kill(pid, signal.SIGKILL)
+
+    with closing(wire.connect(str(machine.knowl_home), 60)) as connection, suppress(ConnectionError):
+        context = b"cwd=%s\0operation=transfer.bring_in" % bytes(project.path)
+        wire.exchange(connection, b"call", context, b'{"paths": ["in.jsonl"]}', kill_midway)
+    wait_until(lambda: not is_alive(pid))
+    assert project.cli("status")["layers"][0]["active"] in (1, 3_001)

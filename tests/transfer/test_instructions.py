@@ -179,6 +179,22 @@ def test_superseded_by_becomes_supersession(project, old, new):
     assert bring(project, "doc/adr/0001-mongo.md") == {"unchanged": 1}
 
 
+@pytest.mark.parametrize(
+    "status",
+    [
+        "**Status:** Superseded by ADR-0002",
+        "## Status: Superseded by ADR 2",
+        "> Superseded by [the next](0002-new.md)",
+        "| | |\n|-|-|\n| Status | Superseded |\n| Superseded by | 0002 |",
+    ],
+)
+def test_a_status_is_found_wherever_the_record_keeps_it(project, status):
+    write(project, "adr/0001-old.md", f"# Old\n\n{status}\n\n## Decision\n\nThis.")
+    write(project, "adr/0002-new.md", adr("New", "Accepted", "That."))
+    bring(project, "adr")
+    assert atoms(project, "superseded")[0]["supersededById"] == atoms(project)[0]["id"]
+
+
 def test_other_forms_of_record_keep_their_status(project):
     madr = (
         "# Queue\n\n## Considered Options\n\n* Kafka\n* SQS\n\n## Decision Outcome\n\nChosen option: SQS.\n"
