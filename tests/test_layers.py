@@ -174,6 +174,17 @@ def test_a_moved_project_keeps_its_memory_and_links_and_a_recreated_one_does_not
     assert contents(machine.project("renamed")) == []
 
 
+def test_a_copied_project_has_the_memory_and_none_of_the_links(machine):
+    project = machine.project()
+    project.cli("link", "global")
+    project.store("marker global", namespace="global")
+    project.store("A marker of its own")
+    copy = Folder(machine, shutil.copytree(project.path, machine.root / "copy"))
+    assert contents(copy) == ["A marker of its own"]
+    copy.cli("link", "global", "--off")
+    assert len(contents(project)) == 2
+
+
 def test_similar_names_never_mix_and_the_nearest_project_wins(machine):
     app, cloud = machine.project("app"), machine.project("app-cloud")
     inner = app / "packages/inner"

@@ -82,8 +82,9 @@ class Scope:
         if own is None or self.project is None:
             return Links()
         links = self.library.registry.get(own.store.id)
-        # A copy shares its original's id, so only a folder that has gone counts as moved.
-        if links.root != str(self.project.root) and not self._holds(links.root, own.store.id):
+        if links.root != str(self.project.root):
+            if self._is_copy(own.store, links.root):
+                own.store.renew_id()  # it must not inherit the original's links, remote or consent
             with self.library.registry.edit(own.store.id) as links:
                 links.root = str(self.project.root)
         return links
@@ -119,9 +120,8 @@ class Scope:
             return layer
         path = self.store_path(namespace)
         if namespace == "organization":
-            raise NotFound(
-                f"no organization store is at {path or 'hand'}; run `knowlctl link organization PATH`"
-            )
+            state = f"is missing from {path}" if path else "is not linked"
+            raise NotFound(f"the organization store {state}; run `knowlctl link organization PATH`")
         if namespace != "global":
             make_folder(self.require_project(), self.home)
         return Layer(namespace, self.library.create(path, self._model(namespace)))
@@ -210,10 +210,12 @@ class Scope:
         index = self.library.open(f"{peer.root}/.knowl/knowl.db", model)
         return Layer("project", index, peer.name) if index and index.store.id == store_id else None
 
-    def _holds(self, root: str, store_id: str) -> bool:
+    def _is_copy(self, store: Store, last_root: str) -> bool:
+        """Whether a store with this one's id is still where it was last seen. If not, it has moved."""
         try:
-            return bool(root and self._peer(store_id, Links(root=root)))
-        except Unusable:
+            elsewhere = last_root and not store.path.samefile(f"{last_root}/.knowl/knowl.db")
+            return bool(elsewhere and self._peer(store.id, Links(root=last_root)))
+        except (Unusable, OSError):
             return False
 
     def _expire(self, store: Store) -> None:

@@ -9,7 +9,7 @@ from typing import Any
 import msgspec
 
 from knowld import clock
-from knowld.atoms import Atom, Category, Status
+from knowld.atoms import Atom, Category, Status, new_id
 from knowld.errors import Refused
 from knowld.screen import find_secret
 from knowld.store.database import Database, read_migrations
@@ -80,6 +80,9 @@ class Store(Database):
         if not self._id:
             self._id = self.value("SELECT value FROM meta WHERE name = 'id'")
         return self._id
+
+    def renew_id(self) -> None:
+        self._id = self.value("UPDATE meta SET value = ? WHERE name = 'id' RETURNING value", (new_id(),))
 
     def close(self) -> None:
         with self._lock:

@@ -162,14 +162,16 @@ class Database:
                 connection.close(force=True)
 
     def if_free(self, action: Callable[[], None]) -> bool:
-        """Run the action unless another thread holds the database."""
+        """Run the action unless the database is in use."""
         if not self._lock.acquire(blocking=False):
             return False
         try:
+            if self._connection and self._connection.in_transaction:  # this thread's own
+                return False
             action()
+            return True
         finally:
             self._lock.release()
-        return True
 
     def before_migration(self, connection: apsw.Connection) -> None:
         """Called with an existing file that is about to be migrated."""
