@@ -63,7 +63,7 @@ _NAME = (
     rf"|key_base|credentials|{_KEY_NAMES})(?![a-z])"
 )
 _VALUE = (
-    r"(?i)(?P<aside> (?:for|of|to|on|in|от|для)(?: [\w.@/'-]{1,40}+){1,5}?| \([^)\n]{1,40}\)| value)??"
+    r"(?i)(?P<aside> (?:for|of|to|on|in|от|для)(?: [\w.@/'-]{1,40}+(?<!\.)){1,5}?| \([^)\n]{1,40}\)| value)??"
     r"[\\\"'`*\]]{0,3}"
     r"(?:\s{0,40}+(?P<sign>:=|=>|[:=：])"
     r"|(?: (?:is|was|now|set|changed|reset|rotated|to|est|ist|es|là|[-—])(?=:? )){1,4}+:?"

@@ -122,3 +122,7 @@ def test_talk_about_secrets_is_harmless(text):
 )
 def test_any_text_gives_a_kind_or_nothing(pieces):
     assert find_secret("".join(pieces)) in (None, "password", "secret key or token")
+
+
+def test_a_name_in_one_sentence_takes_no_value_from_the_next():
+    assert find_secret("Set the password for encrypted files. - _zip_cache: maps paths to entries.") is None
