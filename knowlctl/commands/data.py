@@ -127,9 +127,11 @@ def restore(
     as_json: Json = False,
 ) -> None:
     """Go back to a snapshot. It is verified, and the present state is saved, before anything changes."""
-    chosen = call("snapshots.choose", id=name, namespace=namespace)
-    # Only a person is asked: a restore can be undone, and errors tell scripts and agents to run it.
-    confirm(f"Go back to {chosen['id']} ({chosen['atoms']:,} atoms)?", yes or not sys.stdin.isatty())
+    choice = call("snapshots.choose", id=name, namespace=namespace)
+    chosen = choice["snapshot"]
+    # Errors and notices tell agents to run this, which must not roll a sound store back by accident.
+    meant = choice["recovers"] or (name is not None and not sys.stdin.isatty())
+    confirm(f"Go back to {chosen['id']} ({chosen['atoms']:,} atoms)?", yes or meant)
 
     def show(reply: dict[str, Any]) -> None:
         since = f", {reply['keptSince']:,} of them stored since it was lost" if reply.get("keptSince") else ""

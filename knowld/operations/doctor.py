@@ -45,7 +45,7 @@ def _store(namespace: Namespace, scope: Scope) -> Iterator[Check]:
     name = f"{namespace} store"
     option = "" if namespace == scope.default_namespace else f" --namespace {namespace}"
     if cause := restore.damage(scope, namespace):
-        raise KnowlError(cause.replace("snapshot restore", f"snapshot restore{option}"))
+        raise KnowlError(cause)
     if lost := loss.lost(scope, namespace):
         restoring = f"`knowlctl snapshot restore{option}` gets it back, and `snapshot dismiss` declines"
         yield Check(name, f"it was deleted; a snapshot holds {lost.atoms} atoms", restoring)

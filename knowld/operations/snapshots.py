@@ -31,14 +31,20 @@ def listing(scope: Scope, request: StoreChoice) -> list[Snapshot]:
 
 
 @operation
-def choose(scope: Scope, request: SnapshotChoice) -> Snapshot:
-    """The snapshot that `restore` would use."""
-    return restoring.choose(scope, request.namespace or scope.default_namespace, request.id)
+def choose(scope: Scope, request: SnapshotChoice) -> dict[str, Any]:
+    """The snapshot that `restore` would use, and whether that would recover a lost or damaged store."""
+    namespace = request.namespace or scope.default_namespace
+    snapshot = restoring.choose(scope, namespace, request.id)
+    return {
+        "snapshot": snapshot,
+        "recovers": bool(restoring.damage(scope, namespace) or lost(scope, namespace)),
+    }
 
 
 @operation
 def restore(scope: Scope, request: SnapshotChoice) -> dict[str, Any]:
-    return restoring.restore(scope, request.namespace or scope.default_namespace, choose(scope, request))
+    namespace = request.namespace or scope.default_namespace
+    return restoring.restore(scope, namespace, restoring.choose(scope, namespace, request.id))
 
 
 @operation

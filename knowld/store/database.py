@@ -49,9 +49,11 @@ def identify(path: Path) -> None:
 
 
 def damaged(path: Path, cause: object) -> Damaged:
-    return Damaged(
-        f"{path} is damaged ({cause}) and is left as it is; `knowlctl snapshot restore` recovers it"
+    namespace = {"knowl.db": "", "session.db": "session", "global.db": "global"}.get(
+        path.name, "organization"
     )
+    command = f"knowlctl snapshot restore{namespace and f' --namespace {namespace}'}"
+    return Damaged(f"{path} is damaged ({cause}) and is left as it is; `{command}` recovers it")
 
 
 def set_aside(path: Path, label: str) -> Path:
@@ -152,8 +154,11 @@ class Database:
     @contextmanager
     def transaction(self) -> Iterator[None]:
         """All or nothing. One inside another is part of the outer one, and can fail alone."""
-        with self, self.connection:
-            yield
+        try:
+            with self, self.connection:
+                yield
+        except apsw.ConnectionClosedError as error:  # a failure inside closed it, and that is the news
+            raise error.__context__ or error from None
 
     def close(self) -> None:
         with self._lock:

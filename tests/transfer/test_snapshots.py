@@ -23,6 +23,7 @@ def test_a_restore_goes_back_and_can_be_undone(project):
     assert Path(taken["path"]).is_relative_to(project.machine.knowl_home)
     project.store("Zebras came later")
     private = project.store("Kept from the start", local=True)
+    assert "--yes" in project.fails("snapshot", "restore")
     reply = project.cli("snapshot", "restore", taken["id"])
     assert project.show(private)["local"]
     assert [row["content"] for row in project.query("zebras from the start")] == ["Kept from the start"]
@@ -109,6 +110,18 @@ def test_a_damaged_store_is_reported_kept_and_recovered(machine, offset):
     assert project.cli("doctor")["ok"]
     project.cli("forget", precious, "--yes")
     assert str(kept) in project.notices[0]
+
+
+def test_damage_met_in_the_middle_of_a_write_names_the_command_for_that_namespace(machine):
+    project = machine.project()
+    project.store("Precious", namespace="global")
+    machine.stop()
+    project.query("precious", namespace="global")
+    with (machine.knowl_home / "global.db").open("r+b") as file:
+        file.write(b"x" * 60_000)
+    error = project.fails("store", "More", "--namespace", "global")
+    project.cli(*error.split("`")[1].split()[1:])
+    assert project.query("precious", namespace="global")[0]["content"] == "Precious"
 
 
 def test_automatic_snapshots_rotate_and_manual_ones_stay(tmp_path, monkeypatch):
