@@ -87,7 +87,8 @@ def test_the_nudge_holds_the_stop(wired, app, runner):
     host = wired(runner)
     app.call("project.set_setting", key="capture.nudge", value="enforce")
     work = [host.create(f"note{number}.txt", "x") for number in range(12)]
-    assert host.run("Hello", *work)[-1].count("stored nothing") == 1
+    requests = host.run("Hello", *work)  # the last may be Hermes' own background review
+    assert requests[len(work) + 1].count("stored nothing") == 1
 
 
 @pytest.mark.parametrize("transport", ["mcp", "command"])
