@@ -175,7 +175,20 @@ def test_of_two_answers_in_the_same_words_the_newer_comes_first(project):
     old = project.store("The school where Dana Wu was trained is Ecole Wu.")
     new = project.store("The school where Dana Wu was trained is Hyper Island.")
     rows = marks(project.query("Which school was Dana Wu trained at?"))
-    assert rows == [(new, None), (old, new)] or rows == [(new, None)]
+    assert rows == [(new, None), (old, new)]
+
+
+def test_two_facts_on_one_subject_are_ranked_by_the_question_not_by_age(project):
+    owner = project.store("ledger-api is maintained by the Payments team.")
+    project.store("ledger-api is a Spring Boot application.")
+    rows = project.query("who owns ledger-api?")
+    assert rows[0]["id"] == owner and not any("outdatedBy" in row for row in rows)
+
+
+def test_a_longer_name_is_another_thing(project):
+    wanted = project.store("The licence for Visual Studio is held by Ines.")
+    project.store("The licence for Visual Studio Code is MIT.")
+    assert project.query("the licence for Visual Studio")[0]["id"] == wanted
 
 
 def test_facts_that_hold_together_are_not_marked(shop):

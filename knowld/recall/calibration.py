@@ -4,9 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from knowld.recall.arrays import Floats
 from knowld.recall.embedder import Embedder
 
-UNRELATED, ANSWER = 0.05, 0.465  # where the probes land on the common scale, which is the default model's
+_MEAN, _SPREAD = 0.046, 0.083  # of the probes' wrong answers on the common scale, the default model's
 _PROBES = (
     ("how long are sessions kept?", "Login sessions expire after eight hours without activity."),
     ("which test runner do we use", "Unit tests run with Vitest, in watch mode locally."),
@@ -40,19 +41,19 @@ _scales: dict[str, Scale] = {}
 
 
 def scale_of(embedder: Embedder) -> Scale:
-    """Measured on first use, from how the model scores questions against their answers and the others."""
+    """Measured on first use, from how the model scores questions against the answers to others."""
     if embedder.fingerprint not in _scales:
         asked, answers, translated = (
             np.array([embedder.opening(text)[0] for text in texts])
             for texts in (*zip(*_PROBES, strict=True), _TRANSLATED)
         )
-        floor, lead = _floor_and_lead(asked @ answers.T)
-        stretch = (ANSWER - UNRELATED) / max(lead, 1e-3)
-        is_multilingual = _floor_and_lead(translated @ answers.T)[1] > lead / 2
-        _scales[embedder.fingerprint] = Scale(stretch, UNRELATED - floor * stretch, is_multilingual)
+        cosines = asked @ answers.T
+        wrong = cosines[~np.eye(len(cosines), dtype=np.bool_)]
+        stretch = _SPREAD / max(float(wrong.std()), 1e-4)
+        is_multilingual = _lead(translated @ answers.T) > _lead(cosines) / 2
+        _scales[embedder.fingerprint] = Scale(stretch, _MEAN - float(wrong.mean()) * stretch, is_multilingual)
     return _scales[embedder.fingerprint]
 
 
-def _floor_and_lead(cosines: np.ndarray) -> tuple[float, float]:
-    floor = float(cosines[~np.eye(*cosines.shape, dtype=np.bool_)].mean())
-    return floor, float(cosines.diagonal().mean()) - floor
+def _lead(cosines: Floats) -> float:
+    return float(cosines.diagonal().mean() - cosines.mean())

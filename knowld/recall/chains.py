@@ -22,6 +22,7 @@ _MAX_STEPS = 6  # atoms whose links are followed, for one question
 _MAX_ROWS = 7
 _LEADS = 4  # mentions of one atom that are looked up
 _LINKED = 8  # atoms read at each step
+_NO_FOOTHOLD = -3.0  # confidence
 _WORTH_FOLLOWING, _WORTH_SHOWING, _LIKELY = 0.06, 0.02, 0.2  # chances that a chain is right
 # Signs of a thing that is described rather than named: "the service that ...", "the importer's ...".
 _RELATIVE = re.compile(r"\w,? (?:that|which|where|who|whom|whose|whatever|whoever|behind|responsible)\b")
@@ -38,7 +39,9 @@ class Chain(NamedTuple):
 def extend(search: Search, hits: list[Hit], shared_only: bool) -> list[Hit]:
     """The rows, with the chains that start from the best of them. The first row stays first."""
     topic = Terms(search.question.topic)
-    if not hits or len(topic) < 3 or not (left := unexplained(topic, hits[0].atom)):
+    if len(topic) < 3 or all(hit.confidence < _NO_FOOTHOLD for hit in hits):
+        return hits
+    if not (left := unexplained(topic, hits[0].atom)):
         return hits
     walk = _Walk(search, shared_only, len(left))
     chains = walk.run(walk.seeds(hits, topic))

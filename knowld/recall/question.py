@@ -21,6 +21,7 @@ _ABOUT_THE_PAST = re.compile(
     r"|replac|retir|remov|migrat|tried|considered|alternative)",
     re.IGNORECASE,
 )
+_NAME = re.compile(r"(?<= )[A-Z]\w+(?: [A-Z]\w+)+")
 _NOT_LATIN = re.compile("[\u0370-\u1dff\u3040-\ud7af]")
 
 Disagree = Callable[[Atom, Atom], bool | None]  # older, newer; None when the texts alone don't say
@@ -37,6 +38,7 @@ class Question:
         self.topic = [term for term in self.terms if term not in filler] or self.terms
         self.pairs = [f" {one} {other} " for one, other in pairwise(self.topic)]
         self.identifiers = identifiers(text).intersection(self.terms)
+        self.names = _NAME.findall(text)[:5]
         self.is_about_the_past = bool(_ABOUT_THE_PAST.search(text))
         self.is_latin = text.isascii() or len(_NOT_LATIN.findall(text)) * 6 < len(text)
         self._vectors: dict[str, Floats] = {}

@@ -1,19 +1,21 @@
 """Ranking one store's atoms for a question."""
 
+from functools import partial
 from operator import attrgetter
 
 from knowld.atoms import Atom
 from knowld.recall import chains, rivals, twins
 from knowld.recall.index import Filter, Index
 from knowld.recall.question import Hit, Question
-from knowld.recall.scoring import Crowd, Match, Search, is_bygone, reader_of, standing
+from knowld.recall.scoring import Crowd, Match, Search, is_bygone, reader_of, standing, word_order
 from knowld.store import disputes
 
 __all__ = ["Hit", "Question", "rank"]
 
 _CANDIDATES = 20
 _SPARE = 6  # rows read beyond the limit, since standing and rivalry can still lift them
-_CLOSE_LOOK = 0.2  # rows within this of the best score are read word by word
+_READ_CLOSELY = 4  # rows whose word order counts, of those near the best or with every word
+_NEAR = 0.15
 _HOPELESS = -3.0  # confidence from which no closer look makes an answer
 _BYGONE = 0.55
 _FAR_BEHIND = 0.72  # of the best score
@@ -30,10 +32,9 @@ def rank(index: Index, question: Question, wanted: Filter, limit: int) -> list[H
         scored = sorted(((match.score(), key) for key, match in matches.items()), reverse=True)
         scored = scored[: limit + _SPARE]
         atoms = index.store.by_keys(key for _, key in scored)
-        hits = [
-            to_hit(question, atoms[key], matches[key], crowd, closely=score > scored[0][0] - _CLOSE_LOOK)
-            for score, key in scored
-        ]
+        close = [key for score, key in scored if score > scored[0][0] - _NEAR or matches[key].coverage > 0.9]
+        close = close[:_READ_CLOSELY]
+        hits = [to_hit(question, atoms[key], matches[key], crowd, key in close) for _, key in scored]
         hits = in_order(hits)
         if wanted.status == "active":
             hits = _settle(search, hits, wanted)
@@ -44,8 +45,8 @@ def rank(index: Index, question: Question, wanted: Filter, limit: int) -> list[H
 
 
 def to_hit(question: Question, atom: Atom, match: Match, crowd: Crowd, closely: bool = True) -> Hit:
-    if match.coverage > (0 if closely else 0.9):
-        match = match.with_wording(question, atom)
+    if closely and match.coverage and not match.is_one_word:
+        match = match._replace(order=word_order(question, atom))
     score, confidence = match.score() * standing(atom), match.confidence(crowd)
     if is_bygone(question, atom):
         score, confidence = score * _BYGONE, confidence - 3
@@ -60,9 +61,10 @@ def in_order(hits: list[Hit]) -> list[Hit]:
 
 
 def _settle(search: Search, hits: list[Hit], wanted: Filter) -> list[Hit]:
-    hits += _vouched_rivals(search, hits)
-    hits, suspected = twins.newest_first(search.question, hits)
-    return rivals.arrange(search.index.store, hits, shared_only=wanted.shared_only, suspected=suspected)
+    """Stored disputes first, then the rivals that only this question shows."""
+    arrange = partial(rivals.arrange, search.index.store, shared_only=wanted.shared_only)
+    hits, suspected = twins.newest_first(search.question, arrange(hits + _vouched_rivals(search, hits)))
+    return arrange(hits, suspected=suspected) if suspected else hits
 
 
 def _vouched_rivals(search: Search, hits: list[Hit]) -> list[Hit]:

@@ -28,6 +28,7 @@ _GIVEN_UP = re.compile(
     r"|decommissioned|rewritten|upgraded)\b(?! (?:by|with|to|in) )|(?:was|were) the (?:earlier|previous|prior"
     r"|original|old|former)\b|(?:was|were) used (?:before|early|earlier|first|previously|until)\b)"
 )
+_NAME_GOES_ON = re.compile(" (?:of )?[A-Z]")
 _STILL_SO = re.compile(r"[.;:] \w|\b(?:is|are|uses?|must)\b")
 
 
@@ -45,15 +46,8 @@ class Match(NamedTuple):
     meaning: float | None  # the cosine on the common scale; None where the model can't tell
     coverage: float  # the share of the question's terms that the atom holds, by their rarity
     exactness: float  # the share of its identifiers
-    order: float = 0.0  # the share of its neighbouring terms that are neighbours in the atom too
-    is_one_word: bool = False  # of several in the question, as happens by chance
-
-    def with_wording(self, question: Question, atom: Atom) -> "Match":
-        line, pairs = _term_line(searchable(atom)), question.pairs
-        if not pairs:
-            return self
-        shared = sum(f" {term} " in line for term in question.topic)
-        return self._replace(order=sum(pair in line for pair in pairs) / len(pairs), is_one_word=shared == 1)
+    is_one_word: bool = False  # or no more than one word's worth, as happens by chance
+    order: float = 0.0  # the share of the question's neighbouring terms that are neighbours in the atom too
 
     def score(self) -> float:
         # A long atom's vector says little about one of its sentences, so the words alone can vouch for it.
@@ -90,8 +84,9 @@ class Search:
         keys = best((coverage + exactness if named else coverage) * self.allowed, count).tolist()
         meanings = self._meanings(count, keys)
         keys = list({*keys, *meanings})
+        one_word = min(max(self.weights.values(), default=0), 0.7) + 1e-4
         return {
-            key: Match(meanings.get(key), covered, exact)
+            key: Match(meanings.get(key), covered, exact, 0 < covered < one_word)
             for key, covered, exact in zip(
                 keys, coverage[keys].tolist(), exactness[keys].tolist(), strict=True
             )
@@ -151,6 +146,14 @@ def term_weights(index: Index, question: Question) -> dict[str, float]:
     }
     total = sum(weights.values())
     return {term: weight / total for term, weight in weights.items()}
+
+
+def word_order(question: Question, atom: Atom) -> float:
+    line = _term_line(searchable(atom)) if question.pairs else ""
+    order = sum(pair in line for pair in question.pairs) / max(len(question.pairs), 1)
+    # Visual Studio Code is not Visual Studio.
+    is_namesake = any(_NAME_GOES_ON.match(atom.content.partition(name)[2]) for name in question.names)
+    return order / 2 if is_namesake else order
 
 
 @lru_cache(maxsize=256)

@@ -58,7 +58,7 @@ def run(bench):
             if chained["writes"] != single["writes"]:
                 store = Loaded(bench, machine, chained["writes"])
             show(f"mab-mh-{size}: whole chain in the top 10", store.whole_chains(chained["queries"]), "0.70")
-    misses = [case for name in OWN for case in recall_cases.read(name)["miss"]]
+    misses = recall_cases.read("shop")["miss"]
     for name, target in TOP_ONE.items():
         if data := bench.dataset(f"eval/{name}"):
             store = Loaded(bench, machine, data["writes"])
