@@ -106,7 +106,7 @@ def test_answers_come_first_and_misses_are_weak(shop):
 
 def test_weak_holds_for_a_model_whose_cosines_are_all_high(project, flattering_model):
     project.cli("config", "set", "search.vector.model", flattering_model)
-    assert_honest(fill(project), answered=0.75, admitted=0.85)
+    assert_honest(fill(project), answered=0.6, admitted=0.9)
 
 
 def test_weak_holds_without_a_model(project):

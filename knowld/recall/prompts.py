@@ -47,7 +47,7 @@ def _odds(hit: Hit, part: Passage, parts: list[Passage]) -> float:
     support = min(len(has & around - part.topic), 3) if shared else 0
     if part.kind == "question":
         evidence = (1 if hit.via else hit.confidence) + 0.6 * support + 0.3 * min(shared, 3)
-        return evidence - (2.0 if len(part.topic) == 1 and len(parts) > 1 else 0.1)
+        return evidence - (2.0 if len(part.topic) == 1 and len(parts) > 1 else 0.3)
     asks_something_else = any(other.kind == "question" and len(other.topic) > 1 for other in parts)
     evidence = min(hit.confidence, 3) + 0.8 * support + 1.2 * min(shared, 4)
     return evidence - (2.4 if shared > 1 else 3.8) - (part.kind == "remark") * 0.5 - 1.2 * asks_something_else

@@ -62,7 +62,7 @@ class Match(NamedTuple):
             return 10 * covered - 3 * crowd.coverage + 3 * crowd.unknown + 2 * self.order + 8 * named - 4.7
         by_meaning = 17.2 * self.meaning - 13.4 * crowd.meaning
         by_words = 5.4 * covered**2 + 1.3 * crowd.unknown - 0.7 * self.is_one_word
-        return max(by_meaning + by_words - 4.3, 12 * covered + 3 * self.order + 20 * named - 11)
+        return max(by_meaning + by_words - 4.1, 12 * covered + 3 * self.order + 20 * named - 11)
 
 
 class Search:
