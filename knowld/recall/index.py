@@ -27,7 +27,7 @@ _STATUS = {status: code for code, status in enumerate(get_args(Status), 1)}  # 0
 _CATEGORY = {category: code for code, category in enumerate(get_args(Category))}
 _BULK = 1_000  # changed atoms; past this, loading afresh is quicker than following
 _WORTH_WAITING = 100  # atoms still to embed; a query waits for this many, and no more
-_STEP_SECONDS = 0.05
+_STEP_SECONDS = 0.25  # of embedding, without the lock, for each commit
 
 
 class Filter(NamedTuple):
