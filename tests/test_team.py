@@ -14,8 +14,12 @@ from pathlib import Path
 import apsw
 import pytest
 
+from knowld.recall.library import Library
+from knowld.recall.scope import Scope
+from knowld.team import connection, incoming
 from knowld.team.remote import Remote, without_credentials
 from tests.harness import BIN, Folder, ToolError
+from tests.session import started
 
 REF = "refs/knowl/project"
 TOKEN = "ghp_" + "r7Kq2VxN9mLp4ZtY8cWb3HsD6fGj1AeU5oRi"
@@ -643,3 +647,56 @@ def test_three_replicas_that_write_correct_retract_and_sync_in_any_order_converg
     assert owed - destroyed <= set(newcomer.contents())
     assert not retracted.keys() & newcomer.rows(None).keys()
     assert not set(map(file_of, retracted)) & set(hub.git("log", "--name-only", "--format=", REF).split())
+
+
+def test_an_agents_shell_can_neither_push_nor_retract(ann, bob):
+    atom_id = shared("The cache is Memcached", ann)
+    ann.store("Logs go to stdout")
+    session = started(ann)
+    shell = {"CLAUDE_CODE_SESSION_ID": session.id}
+    assert "only a person" in ann.fails("cloud", "push", "--yes", env=shell)
+    assert "only a person" in ann.fails("cloud", "retract", atom_id, "--reason", "wrong", env=shell)
+    bob.pull()
+    assert bob.contents() == ["The cache is Memcached"]
+    session.event("SessionEnd")
+    assert ann.cli("cloud", "push", "--yes", env=shell)["pushed"]
+
+
+def test_an_atom_archived_before_it_was_shared_stays_behind(ann):
+    atom_id = ann.store("Bob leaves in March")
+    ann.update(atom_id, status="archived")
+    assert ann.push() == []
+    ann.update(atom_id, status="active")
+    assert ann.push() == [atom_id]
+
+
+def test_a_pull_that_is_cut_short_still_marks_its_conflicts(machine, hub, monkeypatch):
+    ann, bob = (Member(machine, machine.project().path) for _ in range(2))
+    ann.name, bob.name = "Ann", "Bob"
+    for member in (ann, bob):
+        member.call("cloud.connect", url=str(hub.path))
+    texts = ("The cache is Memcached", "Logs go to stdout", "The parser is hand-written", "Tabs are banned")
+    cache, one, other, _ = ids = sorted(shared(text, ann, bob) for text in texts)
+    ann.update(cache, content="The cache is Redis")
+    bob.update(cache, content="We cache nothing at all")
+    ann.update(one, supersedeId=other)
+    bob.update(other, supersedeId=one)
+    for atom_id in ids[1:]:
+        ann.update(atom_id, tags=["checked"])
+    ann.push()
+    with (remote := bob.remote()).turn():
+        remote.fetch()
+
+    def die(_what, done, _total):
+        if done == 3:
+            raise KeyboardInterrupt
+
+    machine.stop()
+    monkeypatch.setattr(incoming, "_BATCH", 1)
+    library = Library(machine.knowl_home)
+    with pytest.raises(KeyboardInterrupt):
+        incoming.Pull(connection.require(Scope(library, str(bob.path)), False)).run(die)
+    library.close()
+    bob.pull()
+    assert bob.contested("cache") >= {"The cache is Redis", "We cache nothing at all"}
+    assert {one, other} <= set(bob.rows())

@@ -8,6 +8,7 @@ from knowld.atoms import Atom, Category, Label, Labels, Reply, Request, Status, 
 from knowld.errors import NotFound, Refused
 from knowld.operations import operation
 from knowld.recall.scope import Scope
+from knowld.sessions import roster
 from knowld.store import disputes, ledger
 from knowld.store.atoms import refuse_secret
 from knowld.team import connection, outgoing
@@ -176,6 +177,15 @@ class Prepared(Reply, omit_defaults=False):
     refusal: str = ""
 
 
+def _refuse_agents(scope: Scope) -> None:
+    """Hosts put the session's id into the environment of their agent's shell."""
+    if scope.session and (session := roster.of(scope.home).find(scope.session)) and not session.ended:
+        raise Refused(
+            "only a person may change the team's remote, and this is an agent's shell; "
+            "nothing was sent, so ask the user to run this in their own terminal"
+        )
+
+
 class PushRequest(Which):
     approved: outgoing.Approved
     shown: bool
@@ -184,6 +194,7 @@ class PushRequest(Which):
 
 @operation
 def prepare_push(scope: Scope, request: PushRequest) -> Prepared:
+    _refuse_agents(scope)
     team = connection.require(scope, request.use_global)
     if request.shown:
         outgoing.refuse_additions(team, request.approved)
@@ -204,6 +215,7 @@ class RetractRequest(Which):
 
 @operation
 def prepare_retraction(scope: Scope, request: RetractRequest) -> Prepared:
+    _refuse_agents(scope)
     team = connection.require(scope, request.use_global)
     refuse_secret("reason", reason := require_text("reason", request.reason))
     pull = Pull(team)

@@ -56,7 +56,8 @@ class Pull:
         if not records.check_version(next(contents)) and self.tip:
             self.report.skipped[records.FORMAT_FILE] = "it is missing or names no version"
         self._retract(list(zip(retractions, contents, strict=False)))
-        files = zip(atoms, contents, strict=True)
+        # A clash shows only once, so an atom that may have one is merged together with its dispute, last.
+        files, last = zip(atoms, contents, strict=True), list[tuple[Record, Atom]]()
         for done in range(0, len(atoms), _BATCH):
             if done:
                 progress("Reading atoms", done, len(atoms))
@@ -66,10 +67,16 @@ class Pull:
                     batch.append(self._read(atom_id, content))
             with self.store.transaction():
                 for record, atom in batch:
+                    if self._may_clash(atom.id):
+                        last.append((record, atom))
+                        continue
                     with self._skipping("atoms", atom.id):
                         self._merge(record, atom)
-                if done + _BATCH >= len(atoms):
-                    self._open_disputes()
+        with self.store.transaction():
+            for record, atom in last:
+                with self._skipping("atoms", atom.id):
+                    self._merge(record, atom)
+            self._open_disputes()
         self._compare_with_private(progress)
         if retractions:
             git.purge(self.team.mirror.path)
@@ -129,18 +136,24 @@ class Pull:
             raise Refused(objection)
         return record, atom if self.team.in_project else replace(atom, author=None)
 
+    def _may_clash(self, atom_id: str) -> bool:
+        ours = self.store.get(atom_id)
+        return ours is not None and records.digest(ours) != ledger.entry(self.store, atom_id).published
+
     def _merge(self, record: Record, theirs: Atom) -> None:
         store, version = self.store, records.digest(theirs)
         entry, ours = ledger.entry(store, theirs.id), store.get(theirs.id)
         if entry.retracted:
             raise Refused(f"it was retracted; run {self.team.command(f'retract {theirs.id}')} again")
+        if theirs.superseded_by_id:
+            self._retired.append(theirs.id)
         if ours and version == entry.sending:  # our own push, coming back
             if ours.author and entry.published and WORDING in records.differing(version, entry.published):
                 store.put(replace(ours, author=None), "push")
         elif ours:
             ours = self._reconcile(entry, ours, theirs)
         elif not is_buried(store, theirs.id):
-            self._put(theirs)
+            store.put(theirs, "pull")
             self.report.added += 1
         staged = bool(entry.staged and (ours is None or records.digest(ours) != version))
         ledger.save(store, ledger.Entry(theirs.id, version, None, staged))
@@ -178,16 +191,11 @@ class Pull:
         if WORDING in taken or theirs.confidence != ours.confidence:
             changes["valid_from"] = max(theirs.valid_from, ours.valid_from)
         merged = replace(ours, **changes, version=ours.version + 1, updated_at=theirs.updated_at)
-        self._put(merged)
+        self.store.put(merged, "pull")
         self.report.updated += 1
         if was_listed:
             self._approved[ours.id] = records.digest(merged).hex()
         return merged
-
-    def _put(self, atom: Atom) -> None:
-        self.store.put(atom, "pull")
-        if atom.superseded_by_id:
-            self._retired.append(atom.id)
 
     def _line(self, atom_id: str) -> list[Atom]:
         """An atom and its successors, as far as they are here."""

@@ -27,12 +27,15 @@ class Queue(NamedTuple):
 
 
 def queue(team: Team) -> Queue:
-    found = Queue({}, {}, [])
-    for entry, atom in ledger.staged(team.store):
+    found, staged = Queue({}, {}, []), ledger.staged(team.store)
+    successors = {atom.superseded_by_id for _, atom in staged if atom}
+    for entry, atom in staged:
         if atom is None:
             found.gone.append(entry.id)
         elif (digest := records.digest(atom)) == entry.published or atom.local or entry.retracted:
             continue
+        elif atom.status == "archived" and not (entry.published or entry.sending or atom.id in successors):
+            continue  # taken back before the team saw it
         elif objection := records.objection(atom, in_project=team.in_project):
             found.held[atom.id] = objection
         else:
