@@ -298,3 +298,25 @@ def test_all_the_cards_of_one_event_stay_under_the_hosts_limit(project):
     told = Session(project).prompt(QUESTION)
     assert len(told.encode()) < 10_000 and told.count("<knowl-memory>") == told.count("</knowl-memory>")
     assert "规则19" in told
+
+
+def test_other_cards_do_not_squeeze_out_the_start_card(project):
+    project.store("Never deploy on a Friday", category="constraint")
+    for job in ("Refunds", "Invoices", "Payouts"):
+        project.store(f"{job} are retried by a worker of their own. " * 9, affectedPaths=["billing.py"])
+    card = started(project).subagent().read("billing.py")
+    assert "Refunds" in card and "Never deploy on a Friday" in card
+
+
+def test_a_parent_hears_of_its_subagents_change(project):
+    atom_id = project.store("The staging database listens on port 6543")
+    parent = started(project)
+    child, call = parent.subagent(), {"tool_name": "mcp__knowl__knowl_store", "tool_use_id": "toolu_1"}
+    assert "6543" in child.event("SubagentStart")
+    child.event("PreToolUse", **call)
+    arguments = {"content": "The staging database listens on port 7000", "supersedes": atom_id}
+    meta = {"claudecode/toolUseId": "toolu_1"}
+    reply = parent.mcp().request("tools/call", name="knowl_store", arguments=arguments, _meta=meta)
+    assert len(reply["result"]["content"]) == 1 and child.event("PostToolUse", **call) == ""
+    assert "7000" in parent.tool("Agent")
+    assert parent.tool() == child.tool() == ""

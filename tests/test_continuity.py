@@ -186,3 +186,12 @@ def test_sessions_are_bounded_and_expire(tmp_path):
     busy.dirty, busy.seen_at = True, time.time() - 8 * 24 * 3600
     sessions.tidy()
     assert sessions.find("busy") is None
+
+
+def test_a_command_run_outside_a_paused_project_is_told_nothing(project):
+    atom_id = project.store("Never deploy on a Friday", category="constraint")
+    session = started(project)
+    project.call("knowledge.update", id=atom_id, content="Deploys are frozen")
+    project.cli("pause")
+    session.folder = project.machine.folder()
+    assert session.tool() == ""

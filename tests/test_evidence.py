@@ -175,3 +175,13 @@ def test_unrestated_claims_are_those_that_cite_no_code(project):
     assert report["categories"] == {"fact": {"count": 3, "medianDays": 0}}
     assert report["oldest"][0]["id"] == old
     assert "Apples are red" in project.run("status").stdout
+
+
+@pytest.mark.parametrize("cited", ["lib.py:2", "lib.py:1-2", "lib.py:2:5", "lib.py#L1-L2"])
+def test_a_path_cited_with_its_lines_is_watched(project, cited):
+    (project.path / "lib.py").write_text("a = 1\nb = 2\n")
+    Agent(project).read("lib.py")
+    atom_id = project.store("The second setting is two", affectedPaths=[cited])
+    assert "pathsChanged" not in project.show(atom_id)
+    (project.path / "lib.py").write_text("a = 1\nb = 3\n")
+    assert project.show(atom_id)["pathsChanged"].startswith("Open lib.py to")

@@ -131,7 +131,7 @@ def test_a_new_body_or_a_shell_read_does_not_stop_a_caller(project, agent):
     assert agent.write("one.py", "price(1)") is None
     save(project)
     assert by_shell.write("two.py", "price(1)") is None
-    assert "lib.py changed" in by_shell.news()
+    assert "was `def price(item)`, now `def price(item, tax)`" in by_shell.news()
 
 
 def test_a_partial_read_asserts_only_what_it_showed(project, agent):
@@ -378,3 +378,37 @@ def test_a_dismissed_finding_stops_nothing(project, agent):
 def test_the_tool_is_cheap_to_list(agent):
     [tool] = [t for t in agent.mcp.request("tools/list")["result"]["tools"] if t["name"] == "knowl_impact"]
     assert len(json.dumps(tool, separators=(",", ":"))) <= 750
+
+
+def test_each_of_several_edits_in_one_call_is_judged(project, agent):
+    agent.read("lib.py")
+    save(project)
+    edits = [{"old_string": "main", "new_string": "run"}, {"old_string": "pass", "new_string": "price(1)"}]
+    assert "Re-open lib.py" in agent.use("MultiEdit", {"file_path": "app.py", "edits": edits})
+
+
+def test_the_gate_works_on_in_a_directory_that_was_removed(project, agent):
+    agent.read("lib.py")
+    agent.shell("mkdir build; cd build; rmdir ../build")
+    save(project)
+    assert "Re-open lib.py" in agent.edit(project.path / "lib.py", "name", "title")
+
+
+def test_a_moved_project_keeps_its_precision_and_read_sets(project):
+    agent = set_up(project, gate=None)
+    agent.read("lib.py")
+    agent.read("app.py")
+    save(project)
+    agent.edit("lib.py", "name", "title")
+    project.path = project.path.rename(f"{project.path}-moved")
+    status = project.cli("status")
+    assert (status["gate"]["withheld"], status["recallGap"]["all"]["touches"]) == (1, 3)
+    save(project, "app.py", "pass")
+    assert "app.py changed" in Agent(project, agent.identity["session_id"]).news()
+
+
+def test_a_read_counts_though_the_host_cut_its_output_inside_an_emoji(project, agent):
+    call = {"tool_name": "Bash", "tool_input": {"command": "cat lib.py"}}
+    project.hook("claude", "PostToolUse", agent.identity | call | {"tool_response": {"stdout": "\ud83d"}})
+    save(project)
+    assert agent.edit("lib.py", "name", "title")

@@ -1,9 +1,13 @@
 """Namespaces, project identity and workspaces."""
 
 import shutil
+import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from knowld.recall.library import Library
+from knowld.recall.scope import Scope
 from tests.harness import Folder, ToolError
 
 DEPLOY = "How do we deploy services?"
@@ -243,3 +247,25 @@ def test_a_workspace_shows_only_what_was_shared_and_only_to_read(machine):
     assert contents(web) == []
     api.cli("workspace", "add", "shop")
     assert contents(web) == []
+
+
+def test_a_store_that_is_slow_to_open_stalls_no_other_project(tmp_path):
+    opening, release = threading.Event(), threading.Event()
+
+    class SlowLibrary(Library):
+        def open(self, path, model):
+            if "/busy/" in path:
+                opening.set()
+                release.wait()
+            return super().open(path, model)
+
+    library = SlowLibrary(tmp_path / "home")
+    for name in ("busy", "other"):
+        (tmp_path / name / ".git").mkdir(parents=True)
+    with ThreadPoolExecutor() as pool:
+        try:
+            pool.submit(lambda: Scope(library, str(tmp_path / "busy")).layers)
+            assert opening.wait(30)
+            assert pool.submit(lambda: Scope(library, str(tmp_path / "other")).layers).result(30) == []
+        finally:
+            release.set()

@@ -6,7 +6,8 @@ import stat
 import time
 from typing import NamedTuple
 
-MAX_HASHED = 2_000_000  # of a larger file, only the size and both ends are hashed
+MAX_HASHED = 32_000_000  # of a larger file, only the size and both ends are hashed
+_MAX_KEPT = 2_000_000
 _END = 65_536
 # File times tick coarsely, so a file this young can change again and keep its stamp.
 _SETTLED_NS = 20_000_000
@@ -51,25 +52,27 @@ def snapshot(root: str, path: str) -> Snapshot | None:
     inside = relative(root, path)
     if inside is None:
         return None
-    data: bytes | None
     try:
         # Even opening a FIFO would release a writer that waits on it.
         if not stat.S_ISREG(os.stat(f"{root}/{inside}").st_mode):
             return None
         with open(os.open(f"{root}/{inside}", os.O_RDONLY | os.O_NONBLOCK), "rb", buffering=0) as file:
             status = os.fstat(file.fileno())
-            if status.st_size <= MAX_HASHED:
-                data = hashed = file.read(status.st_size)
+            data = file.read(status.st_size) if status.st_size <= _MAX_KEPT else None
+            if data is not None:
+                hashed = hashlib.sha256(data)
+            elif status.st_size <= MAX_HASHED:
+                hashed = hashlib.file_digest(file, "sha256")
             else:
                 head, tail = (os.pread(file.fileno(), _END, at) for at in (0, status.st_size - _END))
-                data, hashed = None, b"%d:%b%b" % (status.st_size, head, tail)
+                hashed = hashlib.sha256(b"%d:%b%b" % (status.st_size, head, tail))
     except (FileNotFoundError, NotADirectoryError):
         return Snapshot(GONE, ())
     except OSError:
         return None
     tick = _SETTLED_NS if status.st_ctime_ns % 10**9 else _SETTLED_WHOLE_SECONDS_NS
     settled = abs(time.time_ns() - status.st_ctime_ns) > tick
-    return Snapshot(hashlib.sha256(hashed).hexdigest(), _stamp(status) if settled else None, data)
+    return Snapshot(hashed.hexdigest(), _stamp(status) if settled else None, data)
 
 
 def _stamp(status: os.stat_result) -> Stamp:

@@ -1,5 +1,6 @@
 """Both hook transports: a host's payload becomes one Event, and the engine's Answer the host's envelope."""
 
+import json
 import logging
 import os
 import time
@@ -35,7 +36,8 @@ def run_command_hook(
         return _NEUTRAL
     try:
         profile = named(host)
-        fields = msgspec.json.decode(payload, type=dict[str, Any])
+        # Unlike msgspec, this takes the half of an emoji that a host leaves when it cuts a tool's output.
+        fields = msgspec.convert(json.loads(payload), dict[str, Any])
     except Refused as error:
         return HookOutput(stderr=f"{error}\n")
     except (ValueError, RecursionError):
@@ -85,8 +87,6 @@ def _run(
         event = profile.event(name, payload, context["cwd"])
         if event is None or _twins.is_second(event, wiring):
             return _NEUTRAL
-        if event.tool is None and not os.path.isdir(event.cwd):  # such as a subagent's worktree, at its end
-            event.cwd = context.get("CLAUDE_PROJECT_DIR", event.cwd)
         if event.kind == "before_tool" and event.tool and event.tool.memory_tool:
             callers.announce(event, event.tool.memory_tool, table(payload, profile.fields.mcp_input))
         event.bridge, cause = context.get("bridge", ""), "engine"

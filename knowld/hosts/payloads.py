@@ -65,6 +65,15 @@ def table(payload: object, path: str) -> Payload:
     return value if isinstance(value, dict) else {}
 
 
+def rows(payload: object, path: str) -> list[Any]:
+    """A list, which a template may have turned into JSON text."""
+    value = dig(payload, path)
+    if isinstance(value, str):
+        with suppress(msgspec.DecodeError):
+            value = msgspec.json.decode(value)
+    return value if isinstance(value, list) else []
+
+
 def transcript_start(payload: Payload) -> bytes:
     """Enough of the session's transcript to see how it began; empty if there is none to read."""
     path = text(payload, "transcript_path")
@@ -92,6 +101,7 @@ class Tool(msgspec.Struct, frozen=True, kw_only=True):
     line_count: str = ""
     writes: str = ""
     new_text: str = ""
+    edits: str = ""  # a list of objects, each with a `new_string`
     patch: str = ""
     runs: str = ""
     workdir: str = ""
@@ -104,7 +114,8 @@ class Tool(msgspec.Struct, frozen=True, kw_only=True):
                 Read(path, first, first + count - 1 if count else number(arguments, self.last_line))
             ]
         if path := text(arguments, self.writes):
-            call.writes = [Write(path, text(arguments, self.new_text))]
+            edits = "\n".join(text(edit, "new_string") for edit in rows(arguments, self.edits))
+            call.writes = [Write(path, text(arguments, self.new_text) or edits)]
         elif patch := text(arguments, self.patch):
             call.writes = patch_writes(patch)
         if command := text(arguments, self.runs):

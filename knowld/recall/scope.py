@@ -85,6 +85,8 @@ class Scope:
         if links.root != str(self.project.root):
             if self._is_copy(own.store, links.root):
                 own.store.renew_id()  # it must not inherit the original's links, remote or consent
+            elif links.root:
+                self.library.reads.follow_move(links.root, str(self.project.root))
             with self.library.registry.edit(own.store.id) as links:
                 links.root = str(self.project.root)
         return links

@@ -10,7 +10,7 @@ import msgspec
 
 from knowld import clock
 from knowld.atoms import Label, Labels, Text
-from knowld.errors import NotFound, Unusable
+from knowld.errors import NotFound
 from knowld.sessions import roster
 from knowld.store.atoms import refuse_secret
 from knowld.store.database import Database
@@ -51,18 +51,13 @@ _decode = msgspec.json.Decoder(Brief).decode
 def _durably(home: Path) -> Iterator[Database]:
     """One transaction that is on disk when it ends, unlike the file's other writes."""
     database = roster.of(home).database
-    try:
-        with database:
-            database.execute("PRAGMA synchronous = FULL; PRAGMA fullfsync = ON")
-            try:
-                with database.transaction():
-                    yield database
-            finally:
-                database.execute("PRAGMA synchronous = NORMAL; PRAGMA fullfsync = OFF")
-    except Unusable as error:  # no snapshot holds this file
-        raise Unusable(
-            str(error).replace("`knowlctl snapshot restore` recovers it", "move it away")
-        ) from None
+    with database:
+        database.execute("PRAGMA synchronous = FULL; PRAGMA fullfsync = ON")
+        try:
+            with database.transaction():
+                yield database
+        finally:
+            database.execute("PRAGMA synchronous = NORMAL; PRAGMA fullfsync = OFF")
 
 
 def new_key() -> str:

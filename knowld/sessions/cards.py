@@ -21,7 +21,7 @@ _UNSEEN = re.compile(
 )
 # Closing tags, and whatever looks like a tag of ours, a host's or a chat template's. `List<String>` stays.
 _TAG = re.compile(
-    r"[<＜](?=\s*[/／|]|\W{0,8}(?:knowl|system|assistant|human|user|developer|instructions)\b|[a-z]++[-_:])",
+    r"[<＜](?=\s*[/／|｜]|\W{0,8}(?:knowl|system|assistant|human|user|developer|instructions)\b|[a-z]++[-_:])",
     re.I,
 )
 

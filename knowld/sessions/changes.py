@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from knowld.atoms import Atom
 from knowld.recall.scope import Layer
-from knowld.sessions import cards
+from knowld.sessions import cards, roster
 from knowld.sessions.cards import Message
 from knowld.sessions.state import UNNAMED, Known, claim_of
 from knowld.store import disputes, history
@@ -17,8 +17,11 @@ _MAX_SUCCESSORS = 20
 _News = tuple[str, Atom | None]  # a line, and the atom that it gives
 
 
-def tell(message: Message, *, just_wrote: bool = False) -> None:
-    """After a write of the session's own, `just_wrote` claims those of calls that could not be traced."""
+def tell(message: Message, *, just_wrote: bool = False, just_acted: bool = True) -> None:
+    """After a write of the session's own, `just_wrote` claims those of calls that could not be traced.
+
+    Subagents write under their parent's id, so only a context that `just_acted` on memory can claim those.
+    """
     session, card = message.session, None
     for layer in message.scope.layers if session.known else ():
         mark, latest = session.marks.get(layer.store.id), history.last_change(layer.store)
@@ -31,10 +34,14 @@ def tell(message: Message, *, just_wrote: bool = False) -> None:
             }
         else:
             actors = {key: "" for key, known in session.known.items() if known.store_id == layer.store.id}
+        may_be_own = just_acted or not any(
+            other.id == session.id and other is not session
+            for other in roster.of(message.scope.home).recent()
+        )
         own = {
             atom_id
             for atom_id, actor in actors.items()
-            if actor == session.id or (just_wrote and actor.startswith(UNNAMED))
+            if (may_be_own and actor == session.id) or (just_wrote and actor.startswith(UNNAMED))
         }
         for line, atom in _news(message, layer, list(actors), own):
             card = card or message.card("change", "Memory that you were given has changed.", _BUDGET)

@@ -14,15 +14,11 @@ from knowld.sessions.state import Session, folder_of
 
 
 def handle(library: Library, event: Event) -> Answer:
-    scope = Scope(library, event.cwd, event.session[:200])
+    sessions = roster.of(library.home)
+    scope = _scope(library, sessions, event)
     if pausing.is_paused(scope):
         return Answer()
-    sessions = roster.of(library.home)
     session = sessions.get(event.host, scope.session, event.agent[:200])
-    if scope.project is None and event.tool and os.path.isdir(session.folder):
-        scope = Scope(
-            library, session.folder, scope.session
-        )  # a command run in /tmp doesn't leave the project
     with session.lock:
         _follow(scope, sessions, session, event)
         impact = tracker.handle(scope, event)
@@ -45,6 +41,20 @@ def handle(library: Library, event: Event) -> Answer:
         if answer.context or event.tool is None:  # the rest can wait for the next tidying
             sessions.save(session)
     return answer
+
+
+def _scope(library: Library, sessions: Roster, event: Event) -> Scope:
+    """Neither removing the working directory nor running a command in /tmp leaves the project."""
+    session_id, cwd = event.session[:200], event.cwd
+    while not os.path.isdir(cwd) and cwd != os.path.dirname(cwd):
+        cwd = os.path.dirname(cwd)
+    scope = Scope(library, cwd, session_id)
+    if scope.project is None and (event.tool or cwd != event.cwd):
+        session = sessions.find(session_id, event.agent[:200])
+        return Scope(
+            library, session.folder if session and os.path.isdir(session.folder) else event.cwd, session_id
+        )
+    return scope
 
 
 def _follow(scope: Scope, sessions: Roster, session: Session, event: Event) -> None:
@@ -93,7 +103,9 @@ def _tell(message: Message, event: Event) -> None:
     if event.kind == "before_compact":  # this goes into the summary, where a card would be lost
         message.say("checkpoint", start.checkpoint(session))
         return
-    changes.tell(message, just_wrote=_just_wrote(event))
+    tool = event.tool if event.kind == "after_tool" else None
+    acted = bool(tool and (tool.memory_tool or any("knowlctl" in line for line in tool.commands)))
+    changes.tell(message, just_wrote=_just_wrote(event), just_acted=acted)
     if not session.agent:
         arrivals.tell(message)
     if event.prompt:

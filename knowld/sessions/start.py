@@ -32,8 +32,9 @@ NOTICES: list[Callable[[Scope], str]] = [loss.offer, standing.review]
 def brief(message: Message, *, since: str, is_visit: bool) -> None:
     """A resumed session gets only the news `since` its last card. One on a visit works on another project."""
     scope, session = message.scope, message.session
-    budget = (_SUBAGENT_BUDGET if session.agent else _BUDGET) - message.characters
-    card = message.card("start", "Memory for this session.", budget)
+    budget = _SUBAGENT_BUDGET if session.agent else _BUDGET
+    # It makes way for this event's other cards, but it comes only once, so they can't squeeze it out.
+    card = message.card("start", "Memory for this session.", max(budget - message.characters, budget // 2))
     notices = [] if session.agent else [notice(scope) for notice in NOTICES]
     constraints = _candidates(message, since, constraints=True)
     knowledge = _candidates(message, since, constraints=False)

@@ -49,6 +49,8 @@ def identify(path: Path) -> None:
 
 
 def damaged(path: Path, cause: object) -> Damaged:
+    if path.name in ("sessions.db", "reads.db"):  # no snapshot holds these
+        return Damaged(f"{path} is damaged ({cause}) and is left as it is; move it away")
     namespace = {"knowl.db": "", "session.db": "session", "global.db": "global"}.get(
         path.name, "organization"
     )

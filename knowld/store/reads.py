@@ -1,5 +1,6 @@
 """The Knowl home's record of what sessions have read. It holds no knowledge, so commits are not synced."""
 
+from contextlib import suppress
 from pathlib import Path
 
 from knowld.errors import KnowlError
@@ -19,6 +20,13 @@ class Reads(Database):
             return bool(self.value(sql, (path, str(project))))
         except KnowlError:  # knowledge is stored with or without this file
             return False
+
+    def follow_move(self, old: str, new: str) -> None:
+        """A project's folder has a new name."""
+        with suppress(KnowlError), self.transaction():
+            self.execute("UPDATE OR IGNORE readers SET worktree = ?2 WHERE worktree = ?1", (old, new))
+            for table in ("readers", "findings", "touches"):
+                self.execute(f"UPDATE OR IGNORE {table} SET project = ?2 WHERE project = ?1", (old, new))
 
     def discard_if_damaged(self, error: Exception) -> bool:
         """True if the file is gone after this error, and must be created again."""

@@ -84,7 +84,10 @@ def clean_paths(scope: Scope, layer: Layer, paths: list[str]) -> list[str]:
 
 
 def _within_project(scope: Scope, path: str) -> str:
-    project, (file, symbol) = scope.require_project(), split_locator(path)
+    project = scope.require_project()
+    if not any(os.path.lexists(os.path.join(base, path)) for base in (scope.cwd, project.worktree)):
+        path = re.sub(r"(?::\d+(?:[-:]\d+)?|#L\d+(?:-L?\d+)?)$", "", path)  # agents cite a.py:12 for a.py
+    file, symbol = split_locator(path)
     base = scope.cwd if os.path.lexists(os.path.join(scope.cwd, file)) else project.worktree
     relative = project.relative(file, base)
     if relative is None:

@@ -40,3 +40,10 @@ def test_every_spelling_of_a_path_is_one_path(tmp_path):
     (tmp_path / "alias").symlink_to("src")
     spellings = ("./src/a.py", "alias/a.py", "src/../src//a.py", str(tmp_path / "src/a.py"))
     assert {relative(str(tmp_path), path) for path in spellings} == {"src/a.py"}
+
+
+def test_a_change_in_the_middle_of_a_large_file_is_seen(tmp_path):
+    (tmp_path / "lock.json").write_bytes(b" " * 4_000_000 + b"1" + b" " * 4_000_000)
+    before = snapshot(str(tmp_path), "lock.json").digest
+    (tmp_path / "lock.json").write_bytes(b" " * 4_000_000 + b"2" + b" " * 4_000_000)
+    assert snapshot(str(tmp_path), "lock.json").digest != before

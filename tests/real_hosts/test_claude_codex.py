@@ -96,6 +96,15 @@ def test_a_subagent_gets_a_card_and_a_fork_keeps_its_parents(wired, app, model, 
         assert [request.count(RULE) for request in model.requests[marker]] == [1, 1]
 
 
+@both_transports
+@both_hosts
+def test_a_stop_after_much_work_is_held_once_to_ask_for_what_was_learned(wired, app, runner, transport):
+    host = wired(runner, transport)
+    app.cli("config", "set", "capture.nudge", "enforce")
+    requests = host.run("Hello", host.create("new.py"), *(host.shell(f"true {n}") for n in range(11)))
+    assert ["stored nothing" in request for request in requests] == [False] * 13 + [True]
+
+
 @both_hosts
 def test_what_an_agent_stores_reaches_the_next_session(wired, runner):
     host = wired(runner)

@@ -10,16 +10,8 @@ from knowld.hosts.profile import Hook, Profile, template
 from knowld.sessions.events import Event, Read
 
 _CALL = ("agent_id", "agent_type", "tool_name", "tool_use_id")
-_ARGUMENTS = (
-    "file_path",
-    "notebook_path",
-    "offset",
-    "limit",
-    "command",
-    "new_string",
-    "new_source",
-    "content",
-)
+_NEW_TEXT = ("new_string", "new_source", "content", "edits")
+_ARGUMENTS = ("file_path", "notebook_path", "offset", "limit", "command", *_NEW_TEXT)
 _BEFORE = (*_CALL, *(f"tool_input.{name}" for name in _ARGUMENTS))
 _RESULTS = ("file.startLine", "file.numLines", "file.totalLines", "persistedOutputPath", "backgroundTaskId")
 _AFTER = (*_BEFORE, *(f"tool_response.{name}" for name in _RESULTS))
@@ -52,7 +44,7 @@ class Claude(Profile):
     tools = {
         "Read": Tool(reads="file_path", first_line="offset", line_count="limit"),
         "Edit": Tool(writes="file_path", new_text="new_string"),
-        "MultiEdit": Tool(writes="file_path"),
+        "MultiEdit": Tool(writes="file_path", edits="edits"),
         "Write": Tool(writes="file_path", new_text="content"),
         "NotebookEdit": Tool(writes="notebook_path", new_text="new_source"),
         "Bash": Tool(runs="command"),

@@ -21,7 +21,7 @@ _WIRED = {
 _IN_CLAUDE = {"beforeSubmitPrompt": "UserPromptSubmit"}
 # These repeat postToolUse, so they are understood but not wired. The payload itself holds the arguments.
 _TOOL_OF = {"beforeReadFile": "Read", "afterFileEdit": "Write", "afterShellExecution": "Shell"}
-_WRITE = Tool(writes="file_path|path", new_text="content|contents|new_string|edits.0.new_string")
+_WRITE = Tool(writes="file_path|path", new_text="content|contents|new_string", edits="edits")
 
 
 class Cursor(Profile):

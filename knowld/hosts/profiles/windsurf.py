@@ -5,7 +5,7 @@ from pathlib import Path
 from knowld.hosts.payloads import Payload, Tool, text
 from knowld.hosts.plan import SERVER, ConfigFile, File, Item, Server, Site
 from knowld.hosts.profile import Fields, Hook, HookOutput, Profile
-from knowld.sessions.events import Event, ToolCall
+from knowld.sessions.events import Event
 
 _MAX_WAITING = 20
 _BEFORE = Hook("before_tool", refuses=True)
@@ -27,7 +27,7 @@ class Windsurf(Profile):
     }
     tools = {
         "read_code": Tool(reads="file_path"),
-        "write_code": Tool(writes="file_path", new_text="new_text"),
+        "write_code": Tool(writes="file_path", edits="edits"),
         "run_command": Tool(runs="command_line", workdir="cwd"),
     }
     fields = Fields(
@@ -50,11 +50,6 @@ class Windsurf(Profile):
         elif event and (event.can_tell or event.kind == "stop"):
             event.prompt = self._unanswered.pop(event.session, "")
         return event
-
-    def tool_call(self, name: str, arguments: Payload) -> ToolCall:
-        if isinstance(edits := arguments.get("edits"), list):
-            arguments = arguments | {"new_text": "\n".join(text(edit, "new_string") for edit in edits)}
-        return super().tool_call(name, arguments)
 
     def tell(self, name: str, context: str) -> HookOutput:
         return HookOutput(stderr=context, exit_code=2)

@@ -201,7 +201,9 @@ class ReadSet:
             before = self._outlines.get(path, belief.digest)
             after = self._outlines.get(path, version.digest, version.data) if before else None
             survive = all(view.survives_in(version.data or b"") for view in belief.views) and not deleted
-            shown = self._shown(path, belief)
+            # After a shell read, any symbol's change is worth telling, though the gate holds none.
+            everything = Belief(belief.digest, views=[View(belief.digest, 1, END)])
+            shown = self._shown(path, belief if belief.views else everything)
             tier, changes = compare(before, after, shown, whole_file=belief.whole_file, lines_survive=survive)
             finding = Finding(
                 id=new_id(),

@@ -37,11 +37,13 @@ def _entries(findings: list[Finding]) -> list[str]:
         lines += [f"  - {_change(change)}" for change in finding.changes[:_CHANGES]]
         if len(finding.changes) > _CHANGES:
             lines.append(f"  - and {len(finding.changes) - _CHANGES} more")
-    return lines
+    return lines + ["knowl_impact lists the other files."] * (len(findings) > _ENTRIES)
 
 
 def _change(change: SymbolChange) -> str:
     symbol, old, new = map(_plain, (change.symbol, change.old_signature, change.new_signature))
+    if change.change == "signature" and old == new:  # in a part that signatures leave out
+        return f"{symbol} has a new default value or parameter in `{new}` (line {change.line})"
     if change.change == "signature":
         return f"{symbol} was `{old}`, now `{new}` (line {change.line})"
     if change.change == "removed":
