@@ -5,10 +5,13 @@ Each pattern runs only when one of its cue words is present, and every repeat in
 """
 
 import re
+import unicodedata
 from collections.abc import Callable, Iterator
 from functools import cache
 
 _compile: Callable[[str], re.Pattern[str]] = cache(re.compile)  # compiled on first use: imports stay cheap
+
+INVISIBLE = dict.fromkeys(map(ord, "\0\ufeff\u200b\u200c\u200d\u2060"))
 
 # kind, lower-case cues, shape. The group is the part that must not be a placeholder.
 _VENDORS = (
@@ -37,6 +40,14 @@ _VENDORS = (
         r"(?:shp(?:at|ss)_|do[opr]_v1_|lin_api_|gsk_|xai-|sbp_|glsa_|ntn_|pplx-|dapi|dp\.pt\.|sq0(?:atp|csp)-)"
         r"([A-Za-z0-9]{22,99})",
     ),
+    ("API key", "nrak-|pmak-|figd_|r8_|sb_secret_", r"(?:NRAK-|PMAK-|figd_|r8_|sb_secret_)([\w-]{24,99})"),
+    ("API key", "key-|-us", r"key-([0-9a-f]{32})\b|([0-9a-f]{32})-us\d"),
+    ("token in a URL", "@", r"https?://([0-9a-f]{40})@"),
+    (
+        "private key",
+        "ls0tls1crudjti",
+        r"(?i:key[\w-]{0,8})[\"']?: [\"']?LS0tLS1CRUdJTi(?!BQVUJM|BDRVJU)(\w{20})",
+    ),
     ("API token", "atatt|sntry|tskey-", r"(?:ATATT|sntry[su]_|tskey-)([\w=-]{28,99})"),
     ("bot token", ":aa", r"\d{8,10}:AA([\w-]{30,40})"),
     ("signed token", ".eyj", r"eyJ[\w-]{8,300}+\.eyJ[\w-]{4,4000}+\.([\w-]{10,99})"),
@@ -48,6 +59,14 @@ _POSITIONS = (
     ("mysql|mariadb", r"\b(?:mysql\w{0,8}|mariadb)\b[^\n|;]{0,160}? -p(?P<value>\S{3,99})"),
     ("sshpass|mongo", r"\b(?:sshpass|mongo(?:sh|dump|restore))\b[^\n|;]{0,160}? -p (?P<value>\S{3,99})"),
     (" login", r"\b(?:docker|podman|az) login\b[^\n|;]{0,160}? -p (?P<value>\S{3,99})"),
+    ("sqlcmd", r"\bsqlcmd\b[^\n|;]{0,160}? -P ?(?P<value>\S{3,99})"),
+    ("-storepass|-keypass", r" -(?:store|key)pass (?P<value>\S{3,99})"),
+    ("@tcp(", r"\b(?P<user>\w{1,40}+):(?P<value>[^\s@]{3,99}+)@tcp\("),
+    # A user and a password in one breath: "log in with admin / ...".
+    ("login|log in|sign in|cred",
+     r"\b(?i:log ?in|sign in|creds|credentials)\b[^\n]{0,40}?(?i:is|are|with|as|:) "
+     r"`?(?P<user>[a-z][\w.@-]{1,40}+)`?(?: / |:)`?(?=\S{0,40}[A-Z!#@])(?=\S{0,40}[a-z])(?=\S{0,40}\d)"
+     r"(?P<value>[^\s/:]{8,40}+)(?!\S)"),
     ("redis-cli", r"\bredis-cli\b[^\n|;]{0,160}? -a (?P<value>\S{3,99})"),
     ("curl", r"\bcurl\b[^\n|;]{0,300}? (?:-u ?|--user[ =])['\"]?(?P<user>[^\s:]{1,99}+):(?P<value>\S{3,99})"),
     ("identified by", r"(?i)identified by (?P<value>['\"]\S{3,99})"),
@@ -56,20 +75,25 @@ _POSITIONS = (
 )  # fmt: skip
 
 _PASSWORD_NAMES = "pwd|_pw|senha|contraseña|wachtwoord|hasło|пароль|パスワード|密码|密碼|비밀번호|mật khẩu"
-_KEY_NAMES = "secret|token|key|credential|creds|auth|bearer|cookie|sig|токен|ключ|トークン|密钥"
+_KEY_NAMES = "secret|token|key|credential|creds|auth|bearer|salt|cookie|sig|токен|ключ|トークン|密钥"
 _NAME_CUES = f"pass|{_PASSWORD_NAMES}|{_KEY_NAMES}"
 _NAME = (
     rf"(?i)(?:(?P<password>pass(?:word|wort|wd|phrase|code|e)?|{_PASSWORD_NAMES})"
     rf"|key_base|credentials|{_KEY_NAMES})(?![a-z])"
 )
+_WHOSE = "for|of|on|in|от|для|für|de|del|du|do|da"
 _VALUE = (
-    r"(?i)(?P<aside> (?:for|of|to|on|in|от|для)(?: [\w.@/'-]{1,40}+(?<!\.)){1,5}?| \([^)\n]{1,40}\)| value)??"
+    rf"(?i)(?P<aside> (?:to|{_WHOSE})(?: [\w.@/'-]{{1,40}}+(?<!\.)){{1,5}}?"
+    r"| \([^)\n]{1,40}\)| value)??"
     r"[\\\"'`*\]]{0,3}"
     r"(?:\s{0,40}+(?P<sign>:=|=>|[:=：])"
-    r"|(?: (?:is|was|now|set|changed|reset|rotated|to|est|ist|es|là|[-—])(?=:? )){1,4}+:?"
-    r"|[は是为는]|(?(aside)(?!)|[ \t](?!for |of |on |in |value |\()))[ \t*]{0,40}+"
+    r"|(?: (?:is|was|now|set|changed|reset|rotated|to|est|ist|lautet|es|é|là|[-—→]|->)(?=:? )){1,4}+:?"
+    rf"|[は是为는]|(?(aside)(?!)|[ \t](?!(?:{_WHOSE}|value) |\()))[ \t*]{{0,40}}+"
     r"(?:\\?(?P<quote>[\"'`“‘])(?P<quoted>[^\"'`”’\n]{1,200}+)|(?P<bare>[!#-&(-+\--_a-~]{1,100}+))"
 )
+# However the sentence, table or call is built, a generated string soon after one of these is its value.
+_SURE_NAME = r"(?i)(?:(?:api|secret|access|auth|bot)[ _-]?(?:key|token)|secret|password)$"
+_SOON_AFTER = r"(?:[^\n.;]|\n *+(?=value:)){1,60}?(?<=[\s'\"`|])([A-Za-z0-9]{16,200}+)(?![\w/(-])"
 _NOT_SECRET_NAME = (
     r"(?i)(?:public|pub|publishable|primary|foreign|cache|idempotency|partition|sort|gpg|pgp|kms|host|site|"
     r"object|s3|routing|dedup\w*|lookup|redis|page|next|continuation|design|row|shard)[ _-]?$"
@@ -87,6 +111,7 @@ _STOCK_WORDS = frozenset(
     "bitwarden keychain env todo tbd write read hidden plaintext".split()
 )
 _CODE = r"[A-Za-z_$][\w$]*(?:(?:\.|::|->|\?\.)[A-Za-z_]\w*)*[(\[].*|[A-Za-z_]\w*(?:(?:\.|::|->)[A-Za-z_]+)+!?"
+_METHOD = r"(?i)(?:base|sha|aes|rsa|md|ed|argon|pbkdf|utf|http)-?\d+(?:-[a-z]+)*"
 _VARIABLE = r"[A-Z][A-Z0-9]*(?:_[A-Z0-9]+)+"
 _QUANTITY = (
     r"(?i)[<>=~]*v?\d{1,4}(?:[.:/-]\d+)*\+?-?(?:[a-z]{1,2}|bits?|bytes?|char\w*|digits?|days?|hours?|min\w*)?"
@@ -95,6 +120,8 @@ _QUANTITY = (
 
 def find_secret(text: str) -> str | None:
     """The kind of the first secret in the text, or None. Never the value."""
+    if not text.isascii():  # as pasted from a page or a chat
+        text = unicodedata.normalize("NFKC", text).translate(INVISIBLE)
     lower = text.lower()
     for kind, cues, shape in _VENDORS:
         if _cued(cues, lower):
@@ -134,11 +161,13 @@ def _basic_passwords(text: str) -> Iterator[bool]:
 def _named_secret(text: str) -> str | None:
     """A value that the words before it call a password, a key or a token."""
     for name in _compile(_NAME).finditer(text):
+        before = text[max(0, name.start() - 16) : name.start()]
+        if _compile(_SURE_NAME).search(before + name[0]) and _is_generated_soon(text, name.end()):
+            return "password" if name["password"] else "secret key or token"
         found = _compile(_VALUE).match(text, name.end())
-        if not found:
+        if not found or (name[0] == "auth" and before.endswith(("for ", "of ", "in "))):  # the subsystem
             continue
         value = found["quoted"].removesuffix("\\") if found["quoted"] else _trim(found["bare"])
-        before = text[max(0, name.start() - 16) : name.start()]
         if _is_reference(value):
             continue
         # NAME=value as in an environment file, where even a plain word is the value itself.
@@ -163,6 +192,14 @@ def _named_secret(text: str) -> str | None:
     return None
 
 
+def _is_generated_soon(text: str, start: int) -> bool:
+    """In mixed case, since a string of one case is as likely a commit or an id."""
+    found = _compile(_SOON_AFTER).match(text, start)
+    value = found[1] if found else ""
+    mixed = value not in (value.lower(), value.upper()) and not value.isalpha()
+    return mixed and _is_random(value) and not _is_placeholder(value)
+
+
 def _trim(value: str) -> str:
     return _compile(r"[;&](?=[\w ]+=)").split(value)[0].lstrip("\"'`").rstrip(".,;:)]}\"'`\\*")
 
@@ -175,7 +212,7 @@ def _is_reference(value: str) -> bool:
     """It says where the secret is, or what kind it is, and not the secret."""
     if _is_placeholder(value) and not (value.startswith("/") and value.count("/") < 3 and _is_random(value)):
         return True
-    if value.lower() in _STOCK_WORDS:
+    if value.lower() in _STOCK_WORDS or _compile(_METHOD).fullmatch(value):
         return True
     return bool(_compile(f"{_VARIABLE}|{_CODE}").fullmatch(value)) and not _is_random(value)
 

@@ -54,6 +54,21 @@ github_¦pat_{RANDOM}
 https://hooks.sla¦ck.com/services/T0AAA/B0BBB/{RANDOM}
 ey¦JhbGciOiJIUzI1NiJ9.ey¦JzdWIiOiIxIn0.{RANDOM}
 -----BEGIN RSA PRIV¦ATE KEY----- MIIE{RANDOM}
+Log in to Grafana with admin / Wint¦er2031!
+The staging login is admin:S3cr¦3tPass9
+git clone https://{HEX}0a1b2c3d@git.example.test/app.git
+fig¦d_{RANDOM}
+{HEX}-u¦s14
+Das Pass¦wort für die Datenbank lautet Geh3¦1m!2031
+La contra¦seña de admin es Vera¦no2031!
+keytool -store¦pass Op3n¦!sesame -list
+sqlcmd -S db -U sa -P 'Op3n¦!sesame'
+app:Zk39¦dm2Lp@tcp(db:3306)/app
+| API key | {RANDOM} |
+os.environ.setdefault('API_TOKEN', '{RANDOM}')
+The API key we use in production is {RANDOM}
+pass¦word\u00a0=\u00a0Zx81¦kq!Pw0e
+gh¦p_\u200b{RANDOM}
 """.strip().splitlines()
 
 HARMLESS = f"""
@@ -100,6 +115,10 @@ The key file starts with -----BEGIN PRIV¦ATE KEY----- and is mounted at boot
 Image digest sha256:{HEX}{HEX}
 The token bug was fixed in {HEX}
 The [OAuth client](https://sdk.modelcontextprotocol.example.test/oauth) stores tokens
+Last good commit for auth: {HEX}
+The password is base64-encoded in the manifest
+The API key check is done by OAuth2ClientCredentialsValidator
+Log in with SSO: see docs/Auth2Setup.md
 task-runner-with-a-very-long-name-2
 """.strip().splitlines()
 
@@ -126,3 +145,9 @@ def test_any_text_gives_a_kind_or_nothing(pieces):
 
 def test_a_name_in_one_sentence_takes_no_value_from_the_next():
     assert find_secret("Set the password for encrypted files. - _zip_cache: maps paths to entries.") is None
+
+
+def test_a_bare_value_is_refused_when_its_title_calls_it_a_secret(project):
+    refusal = project.fails("store", "Zx81" + "kq!Pw0d", "--title", "Staging database password")
+    assert "content holds a secret (password)" in refusal
+    assert project.cli("store", "argon2id", "--title", "Password")["outcome"] == "stored"

@@ -49,6 +49,8 @@ def screen(atom: Atom, before: Atom | None = None) -> None:
                 value = [f"{key}={item}" for key, item in value.items()]
             for text in [value] if isinstance(value, str) else value:
                 refuse_secret(_WIRE_NAMES[name], text)
+    if " " not in atom.content and (before is None or atom.text != before.text) and atom.text != atom.content:
+        refuse_secret("content", f"{atom.title}: {atom.content}")  # a bare value, which only its title names
 
 
 def _digest(atom: Atom) -> int:

@@ -25,11 +25,11 @@ from knowld.atoms import (
 from knowld.code.symbols import split_locator
 from knowld.errors import Refused
 from knowld.recall.scope import Layer, Scope
+from knowld.screen import INVISIBLE
 from knowld.store.atoms import refuse_secret
 
 CARD_OPENING, CARD_CLOSING = "<knowl-memory>", "</knowl-memory>"  # around all that memory tells an agent
 _DERIVED_TITLE = 120
-_INVISIBLE = dict.fromkeys(map(ord, "\0\ufeff\u200b\u200c\u200d\u2060"))
 
 
 class Draft(Request):
@@ -53,7 +53,7 @@ class Draft(Request):
 
 
 def require_text(field: str, text: str | None) -> str:
-    if text is None or not text.translate(_INVISIBLE).strip():
+    if text is None or not text.translate(INVISIBLE).strip():
         raise Refused(f"{field} is {'missing' if text is None else 'blank'}; give it some text")
     return text.replace("\r\n", "\n").strip()
 
