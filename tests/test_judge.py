@@ -68,6 +68,7 @@ def test_the_outcome_does_not_hang_on_the_title(title):
         ({}, {"category": "goal"}),
         ({"conflict_scope": {"env": "a"}}, {"conflict_scope": {"env": "b"}}),
         ({"affected_paths": ["billing/app.py"]}, {"affected_paths": ["search/app.py"]}),
+        ({"tags": ["billing"]}, {"tags": ["search"]}),
         ({"steps": ["build", "ship"]}, {}),
         ({"category": "skill", "title": "deploy-app"}, {"category": "skill", "title": "deploy-app-eu"}),
     ],

@@ -77,6 +77,7 @@ _GIVING_UP = [
         (rf"^{_OLD} (?:was|were|is|has been|have been) (?:removed|dropped|retired|gone)$", ""),
         (rf"^(?:we )?(?:have )?(?:moved|migrated|switched) (?:off|away from) {_OLD}$", ""),
         (rf"^(?:we )?(?:have )?(?:dropped|removed|retired|cancell?ed|stopped using|now not use) {_OLD}$", ""),
+        (rf"\b(?:перешли со?|(?:migr|cambi|pas|mud)amos de) {_OLD} (?:на|a|para)\b", "switched to"),
         (r"已?从(?P<old>[^从]{1,30}?)(?=迁移到|切换到)", ""),
         (r"^(\S+(?: \S+)?) (?:replaces|replaced|has replaced|supersedes) " + _OLD, r"switched to \1"),
         (rf",? \(?(?:instead of|rather than|replacing|up from|down from|вместо|statt) {_OLD}\)?", ""),
@@ -84,7 +85,8 @@ _GIVING_UP = [
     )
 ]  # fmt: skip
 _GIVING_UP_CUE = re.compile(
-    r"from|repl|swap|supers|remov|drop|retir|gone|off|stop|inst|rath|not|was|ly |cancel|从|вместо|statt"
+    r"from|repl|swap|supers|remov|drop|retir|gone|off|stop|inst|rath|not|was|ly |cancel"
+    r"|从|вместо|перешли|statt|amos de"
 )
 _PERFECT = re.compile(rf"\bha(?:s|ve) (?=(?:been )?(?:{_CHANGED})\b)")
 

@@ -35,7 +35,8 @@ def compare(old: Clause, new: Clause, given_up: frozenset[str]) -> Verdict:
     rule_against_fact = old.binding != new.binding and not new.announces
     reverts_unknowingly = old.given_up & new.keys and not new.announces
     another_instance = (given_up or old.indefinite) and not names_old
-    tentative = hedges or old.tokens & words.HEDGES or old.is_history or new.is_history
+    pending = (new.tokens - old.tokens) & words.PENDING
+    tentative = hedges or pending or old.tokens & words.HEDGES or old.is_history or new.is_history
     return RIVAL if tentative or rule_against_fact or reverts_unknowingly or another_instance else verdict
 
 

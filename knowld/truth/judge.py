@@ -6,7 +6,8 @@ from knowld.atoms import Atom
 from knowld.truth.claims import MAX_CLAUSE, Clause, read, sentences
 from knowld.truth.compare import compare
 from knowld.truth.contrast import COMPATIBLE, CORRECTION, RELATED, RIVAL, Verdict
-from knowld.truth.lexicon import VERBS
+from knowld.truth.lexicon import VERBS, Word, keys
+from knowld.truth.words import LIGHT_VERBS
 
 MAX_CLAUSES = 6  # of each text, after the sentences that both have are set aside
 
@@ -22,9 +23,8 @@ def judge(old: Atom, new: Atom) -> Verdict:
         return RELATED  # where things stand and where they should get to
     if old.conflict_scope and new.conflict_scope and old.conflict_scope != new.conflict_scope:
         return COMPATIBLE
-    elsewhere = (
-        old.affected_paths and new.affected_paths and not {*old.affected_paths} & {*new.affected_paths}
-    )
+    labels = ((old.affected_paths, new.affected_paths), (old.tags, new.tags))
+    elsewhere = any(before and after and not {*before} & {*after} for before, after in labels)
     if (elsewhere and not _announces(new.content)) or len(old.steps) > len(new.steps):
         return RIVAL
     return RIVAL if old.category == "skill" and old.title != new.title else verdict
@@ -93,7 +93,7 @@ def _with_titles(verdict: Verdict, old: Atom, new: Atom, old_title: Clause, new_
         [
             w
             for w in title.words
-            if w.key not in other.keys | before | after and w.key not in VERBS and w.text not in said
+            if w.key not in other.keys | before | after and w.text not in said and _may_name(w, title)
         ]
         for title, other in ((old_title, new_title), (new_title, old_title))
     )
@@ -107,7 +107,17 @@ def _with_titles(verdict: Verdict, old: Atom, new: Atom, old_title: Clause, new_
         parallel = parallel and (old_only[0] is not old_title.words[-1] or not old_only[0].follows)
         if named or parallel or (len(before & after) < 3 and not about_content):
             return RIVAL
+        # "Responses are cached for 5 minutes" holds of many things, and the titles say of which.
+        generic = not any(w.kind == "name" for w in read(old.content[:MAX_CLAUSE]).subject)
+        if generic and not _announces(new.content):
+            return RIVAL
     return verdict
+
+
+def _may_name(word: Word, title: Clause) -> bool:
+    """A verb names something only as part of a name: "Export worker", but not "Use Redis"."""
+    in_name = word is not title.words[-1] and word.key not in keys(LIGHT_VERBS) and word.text[-1] != "s"
+    return word.key not in VERBS or (in_name and not word.text.endswith("ed"))
 
 
 def _qualified_apart(olds: list[Clause], news: list[Clause]) -> bool:

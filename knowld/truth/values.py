@@ -25,6 +25,8 @@ def weigh_values(pair: Contrast) -> Verdict:
     if a.kind != b.kind:
         return RIVAL if pair.families or a.frame == b.frame != ("", "") else RELATED
     verdict = _weigh_names(pair, a, b) if a.kind == "name" else _weigh_amounts(pair, a, b)
+    if a.kind != "name" and gone[-1].kind == come[-1].kind == "name":
+        verdict = min(verdict, RIVAL)  # on another scale: 09:30 CET and 03:30 EST
     with_arguments = a.families and all(w.follows for w in gone[1:] + come[1:])
     scattered = any(w.follows != before.key for side in (gone, come) for before, w in pairwise(side))
     if with_arguments or not scattered or (new.announces and len(gone) <= len(come)):
@@ -95,6 +97,8 @@ def _weigh_names(pair: Contrast, a: Word, b: Word) -> Verdict:
             return RELATED
         return CORRECTION if families or _names_setting(old) else RELATED if unlike else RIVAL
     loose = any(family.loose for family in families)
+    if not (families or new.announces) and a.preposition in ("in", "on", "at") and _sort_of(a) != _sort_of(b):
+        return RELATED if unlike else RIVAL  # one thing is stored in S3, in JSON and in Frankfurt
     takes_one = (verb, a.preposition) in _TAKES_ONE and (a.preposition == b.preposition or b.is_setting)
     if takes_one and (verb in keys(words.PLACE_VERBS) or not (unlike or loose)):
         return CORRECTION
@@ -110,6 +114,12 @@ def _weigh_names(pair: Contrast, a: Word, b: Word) -> Verdict:
     if pair.topic and new.announces and (purposed or (verb and b.preposition)):
         return CORRECTION
     return RIVAL if governed or families or new.announces else RELATED
+
+
+def _sort_of(name: Word) -> str:
+    if name.families:
+        return "aspect" if any(family.loose for family in name.families) else "product"
+    return "name" if name.text.isalpha() else "identifier"
 
 
 def _is_event(clause: Clause, value: Word) -> bool:

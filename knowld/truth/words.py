@@ -31,6 +31,7 @@ HEDGES = _set("""
     consider considered considering evaluating tried trying try want wants hope hopes idea suggest suggested
     suggests rejected someday eventually soon next temporarily sometimes ? wrongly mistakenly
 """)
+PENDING = _set("will being until till")  # not so yet, or not for good
 PAST = _set("""
     was were had previously formerly originally once ago yesterday took went ran made got saw met gave found
     wrote broke bought won lost began spent said told came left felt
@@ -214,13 +215,12 @@ FAMILIES = (
     "log logger library: winston pino bunyan log4j logback zap logrus zerolog slog structlog loguru",
     "ci pipeline: jenkins circleci travis buildkite teamcity github gitlab bitbucket",
     "host deploy: heroku fly.io vercel netlify render railway cloudflare aws gcp azure digitalocean hetzner",
-    "orchestration deploy: kubernetes nomad ecs eks gke swarm fargate",
+    "orchestration deploy: kubernetes nomad ecs swarm",
     "container runtime: docker podman containerd",
     "infrastructure provision: terraform pulumi cloudformation cdk opentofu",
     "proxy server: nginx caddy traefik haproxy envoy apache",
     "cdn: cloudfront cloudflare fastly akamai",
     "store bucket: s3 gcs r2 minio",
-    "monitor: datadog prometheus grafana honeycomb splunk loki cloudwatch",
     "error track: sentry rollbar bugsnag honeybadger",
     "page alert: pagerduty opsgenie",
     "payment provider: stripe adyen paypal braintree paddle mollie",
@@ -249,6 +249,7 @@ FAMILIES = (
 LOOSE_FAMILIES = (
     "language: python javascript typescript java kotlin swift rust golang ruby php scala elixir c++ c#",
     "format: json yaml xml toml csv protobuf avro parquet msgpack",
+    "monitor: datadog prometheus grafana honeycomb splunk loki cloudwatch",
     "protocol: rest grpc graphql soap",
     "day: monday tuesday wednesday thursday friday saturday sunday",
 )
