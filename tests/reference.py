@@ -32,7 +32,8 @@ the argument. `knowl_hook` is callable but unlisted: it is how [hosts](hosts.md)
   `duplicate`.
 - `knowl_query` returns rows of `{id, category, title, content, namespace, date}`, best first. Where they apply, a row
   also has [`weak`, `via`](recall.md), [`outdatedBy`, `contested`](corrections.md), [`pathsChanged`](code-changes.md),
-  `repo`, `author`, `status` and `truncated`. Asking by `id` gives one row with every field.
+  `repo`, `author`, `status` and `truncated`. Asking by `id` gives one row with every field. `explain` adds `score`,
+  and `includeEvidence` adds `evidence`. With filters and no `query`, the newest matching atoms are listed.
 """
 _SETTINGS = """## Settings
 

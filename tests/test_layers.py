@@ -269,3 +269,38 @@ def test_a_store_that_is_slow_to_open_stalls_no_other_project(tmp_path):
             assert pool.submit(lambda: Scope(library, str(tmp_path / "other")).layers).result(30) == []
         finally:
             release.set()
+
+
+def test_a_peer_shares_neither_an_earlier_wording_nor_a_private_successor(machine):
+    api, web = machine.project("api"), machine.project("web")
+    atom = api.store("The marker names a customer")
+    then = api.show(atom)["validFrom"]
+    web.cli("workspace", "init", "shop")
+    web.cli("workspace", "add", "../api")
+    api.call("knowledge.update", id=atom, content="The marker is cleaned up")
+    api.call("links.promote", ids=[atom])
+    assert [row["id"] for row in api.query("marker", asOf=then)] == [atom]
+    assert web.query("marker", asOf=then) == []
+    with pytest.raises(ToolError, match="stays in api"):
+        web.call("recall.query", id=atom, asOf=then)
+    api.store("A private successor", local=True, supersedes=atom)
+    assert "supersededById" not in web.show(atom)
+
+
+def test_tools_choose_repositories_by_name_and_write_only_to_their_own(machine):
+    api, web = machine.project("api"), machine.project("web")
+    web.cli("workspace", "init", "shop")
+    web.cli("workspace", "add", "../api")
+    mcp = web.mcp()
+    theirs, mine = api.store("Their marker"), mcp.call("knowl_store", content="My marker", repo="web")["id"]
+    for choice, expected in (
+        ({"scope": "local"}, mine),
+        ({"repos": ["web"]}, mine),
+        ({"repos": ["api"]}, theirs),
+    ):
+        assert [row["id"] for row in mcp.call("knowl_query", query="marker", **choice)] == [expected]
+    with pytest.raises(ToolError, match="choose from: web, api"):
+        mcp.call("knowl_query", query="marker", repos=["shop"])
+    for tool, arguments in (("knowl_store", {}), ("knowl_update", {"id": mine})):
+        with pytest.raises(ToolError, match="repo can only be this one"):
+            mcp.call(tool, content="Astray", repo="api", **arguments)

@@ -75,3 +75,20 @@ def test_an_oversized_call_is_refused_and_the_session_goes_on(project):
     with pytest.raises(ToolError, match="over the limit of 16 MB"):
         bridge.call("knowl_store", content="x" * 17_000_000)
     assert bridge.call("knowl_query", query="x") == []
+
+
+def test_a_query_gives_evidence_and_scores_on_request_and_may_be_only_filters(project):
+    (project.path / "pay.py").write_text("fee = 1\n")
+    rule = project.store(
+        "Fees are whole cents.", category="constraint", affectedPaths=["pay.py"], tags=["a", "b"]
+    )
+    project.store("Logs are kept for a month.", tags=["a"])
+    mcp = project.mcp()
+    assert not {"score", "evidence"} & mcp.call("knowl_query", query="fees")[0].keys()
+    row = mcp.call("knowl_query", query="fees", includeEvidence=True, explain=True)[0]
+    assert row["score"] > 0
+    assert "pay.py" in json.dumps(row["evidence"])
+    assert mcp.call("knowl_query", id=rule, includeEvidence=True)[0]["evidence"] == row["evidence"]
+    for filters in ({"category": "constraint"}, {"tags": ["a", "b"]}):
+        assert [row["id"] for row in mcp.call("knowl_query", **filters)] == [rule]
+    assert [item["id"] for item in mcp.call("knowl_context", task="charge fees")["items"]] == [rule]

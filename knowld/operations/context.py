@@ -26,6 +26,7 @@ _MAX_ANSWERS = 30
 class ContextRequest(Request):
     token_budget: Annotated[int, Meta(ge=100, le=100_000)] = 1_000
     query: Text = ""
+    task: Text = ""
 
 
 class Item(Reply):
@@ -51,8 +52,8 @@ def brief(scope: Scope, request: ContextRequest) -> Briefing:
     page = _Page(scope, request.token_budget)
     most = request.token_budget // _SMALLEST_ITEM
     constraints = _newest(scope, most, "constraint")
-    if request.query.strip():
-        question = Question(request.query, disagree)
+    if asked := f"{request.query} {request.task}".strip():
+        question = Question(asked, disagree)
         found = layering.search(scope, question, Filter(), min(most + 3, _MAX_ANSWERS))
         answers = [(layer, hit) for layer, hit in found if not hit.weak]
         related = [(layer, hit) for layer, hit in answers if hit.atom.category == "constraint"]

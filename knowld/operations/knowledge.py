@@ -14,7 +14,13 @@ from knowld.truth.drafts import Draft, clean_paths, clean_tags, derived_title, r
 from knowld.truth.write import Mention, Stored
 
 
+def _require_own(scope: Scope, repo: str | None) -> None:
+    if repo is not None and repo != scope.repo_name:
+        raise Refused(f"repo can only be this one, {scope.repo_name}; write to another from its own folder")
+
+
 class StoreRequest(Draft):
+    repo: Label | None = None
     namespace: Namespace | None = None
     atoms: (
         Annotated[list[Draft], Meta(min_length=1, max_length=50, description="Several, all or none")] | None
@@ -23,6 +29,7 @@ class StoreRequest(Draft):
 
 @operation
 def store(scope: Scope, request: StoreRequest) -> Stored | list[Stored]:
+    _require_own(scope, request.repo)
     single = Draft(*msgspec.structs.astuple(request)[: len(Draft.__struct_fields__)])
     if request.atoms and single != Draft():
         raise Refused("atoms cannot be combined with one atom's own fields; put those inside each atom")
@@ -52,6 +59,7 @@ class UpdateRequest(Request):
     supersede_id: Annotated[Label, Meta(description="Id of the atom that `id` replaces")] | None = None
     keep_with_id: Annotated[Label, Meta(description="Id of a rival that also holds")] | None = None
     if_version: Annotated[int, Meta(description="Refuse if it changed since")] | None = None
+    repo: Label | None = None
 
 
 class Updated(Reply):
@@ -63,11 +71,12 @@ class Updated(Reply):
 
 @operation
 def update(scope: Scope, request: UpdateRequest) -> Updated:
+    _require_own(scope, request.repo)
     layer, atom = scope.find(request.id, to_change=True)
     changes: dict[str, Any] = {
         name: value
         for name, value in msgspec.structs.asdict(request).items()
-        if value is not None and name not in ("id", "supersede_id", "keep_with_id", "if_version")
+        if value is not None and name not in ("id", "supersede_id", "keep_with_id", "if_version", "repo")
     }
     if not changes and request.supersede_id is None and request.keep_with_id is None:
         raise Refused("nothing to update; give a field to change, such as content or status")

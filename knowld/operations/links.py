@@ -83,7 +83,7 @@ def join_workspace(scope: Scope, request: JoinRequest) -> dict[str, Any]:
         raise Refused(
             f"that project is in the workspace {joining.links.workspace}; `workspace remove` it first"
         )
-    name = require_text("name", request.name or joining.links.name or joining.require_project().root.name)
+    name = require_text("name", request.name or joining.repo_name)
     if any(links.name == name for key, links in members.items() if key != store_id):
         raise Refused(f"{workspace} already has a repository called {name}; choose another with --name")
     if joining.links.workspace is None:

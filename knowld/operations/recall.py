@@ -1,7 +1,7 @@
 """Reading knowledge."""
 
 from functools import partial
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import msgspec
 from msgspec import Meta
@@ -9,7 +9,7 @@ from msgspec import Meta
 from knowld import clock
 from knowld.atoms import Category, Change, Label, Labels, Namespace, Reply, Request, Status, Text, shorten
 from knowld.errors import NotFound, Refused
-from knowld.operations import operation
+from knowld.operations import evidence, operation
 from knowld.recall import layering, loss, rivals
 from knowld.recall.index import Filter
 from knowld.recall.past import rank_as_of
@@ -41,6 +41,8 @@ class Row(Reply):
     via: str | None = None
     paths_changed: str | None = None
     truncated: bool = False
+    score: float | None = None
+    evidence: list[dict[str, Any]] | None = None
 
 
 def to_row(scope: Scope, layer: Layer, hit: Hit, *, with_status: bool = False) -> Row:
@@ -73,6 +75,10 @@ class QueryRequest(Request):
     tags: Labels = []
     namespace: Namespace | None = None
     as_of: Annotated[Label, Meta(description="ISO time: what was believed then")] | None = None
+    scope: Literal["local", "workspace"] = "workspace"
+    repos: Labels = []
+    include_evidence: bool = False
+    explain: bool = False
 
 
 @operation
@@ -80,16 +86,29 @@ def query(scope: Scope, request: QueryRequest) -> list[Row] | list[dict[str, Any
     loss.mention(scope)
     moment = None if request.as_of is None else clock.parse(request.as_of, "asOf")
     if request.id is not None:
-        return [_in_full(scope, request.id, moment)]
-    question = Question(require_text("query", request.query), disagree)
+        full = _in_full(scope, request.id, moment)
+        return [full | {"evidence": _evidence(scope, full["id"])} if request.include_evidence else full]
     wanted = Filter(request.status or "active", request.category, tuple(request.tags))
-    ranker = partial(rank_as_of, moment) if moment else rank
-    found = layering.search(scope, question, wanted, request.limit, _layers(scope, request.namespace), ranker)
-    for layer, hit in found:
-        if not hit.weak and not moment:
-            layer.index.retrievals.note([hit.atom.id], question.text)
+    layers = _chosen(scope, _layers(scope, request.namespace), request)
+    if request.query is None and not moment and (request.status or request.category or request.tags):
+        found = _newest(layers, wanted, request.limit)
+    else:
+        question = Question(require_text("query", request.query), disagree)
+        ranker = partial(rank_as_of, moment) if moment else rank
+        found = layering.search(scope, question, wanted, request.limit, layers, ranker)
+        for layer, hit in found:
+            if not hit.weak and not moment:
+                layer.index.retrievals.note([hit.atom.id], question.text)
     scope.given += [(layer, hit.atom) for layer, hit in found if not moment]
-    return [to_row(scope, layer, hit, with_status=bool(moment)) for layer, hit in found]
+    rows = [to_row(scope, layer, hit, with_status=bool(moment)) for layer, hit in found]
+    for row, (_, hit) in zip(rows, found, strict=True):
+        row.score = round(float(hit.score), 3) if request.explain else None
+        row.evidence = _evidence(scope, row.id) if request.include_evidence else None
+    return rows
+
+
+def _evidence(scope: Scope, atom_id: str) -> list[dict[str, Any]]:
+    return evidence.of_atom(scope, evidence.AtomRequest(atom_id))
 
 
 def _layers(scope: Scope, namespace: Namespace | None) -> list[Layer]:
@@ -98,11 +117,25 @@ def _layers(scope: Scope, namespace: Namespace | None) -> list[Layer]:
     return [layer] if (layer := scope.layer(namespace)) else []
 
 
+def _chosen(scope: Scope, layers: list[Layer], request: QueryRequest) -> list[Layer]:
+    """The layers of the repositories that were asked for."""
+    if not request.repos:
+        return [layer for layer in layers if not layer.repo or request.scope == "workspace"]
+    known = [scope.repo_name, *(peer.name for peer in scope.peers().values())]
+    if not {*request.repos} <= {*known}:
+        raise NotFound(f"repos names a repository that is not linked; choose from: {', '.join(known)}")
+    return [layer for layer in layers if (layer.repo or scope.repo_name) in request.repos]
+
+
 def _in_full(scope: Scope, atom_id: str, moment: str | None) -> dict[str, Any]:
     layer, today = scope.find(atom_id)
     atom = history.as_it_was(layer.store, today, moment) if moment else today
     if atom is None:
         raise NotFound(f"{today.id} did not exist at {moment}; it was stored at {today.created_at}")
+    if layer.repo and atom.valid_from != today.valid_from:  # earlier wordings were never shared
+        raise Refused(f"the history of {atom.id} stays in {layer.repo}; ask for it from there")
+    if (successor := layer.store.get(atom.superseded_by_id or "")) and not layer.shows(successor):
+        atom = msgspec.structs.replace(atom, superseded_by_id=None)
     hit = Hit(atom, 0)
     if not moment:
         scope.given.append((layer, atom))
@@ -127,26 +160,31 @@ class ListRequest(Request):
 
 @operation
 def newest(scope: Scope, request: ListRequest) -> list[Row]:
-    layers = _layers(scope, request.namespace)
-    skipped = request.offset if len(layers) == 1 else 0  # by SQLite; several layers must be merged first
-    end = request.offset + request.limit - skipped
+    wanted = Filter(request.status, request.category, (request.tag,) if request.tag else ())
+    page = _newest(_layers(scope, request.namespace), wanted, request.limit, request.offset)
+    return [to_row(scope, layer, hit) for layer, hit in page]
+
+
+def _newest(layers: list[Layer], wanted: Filter, limit: int, offset: int = 0) -> list[layering.Found]:
+    skipped = offset if len(layers) == 1 else 0  # by SQLite; several layers must be merged first
+    end = offset + limit - skipped
     found = [
         (layer, atom)
         for layer in layers
         for atom in layer.store.newest(
             end,
-            status=request.status,
-            category=request.category,
-            tag=request.tag,
+            status=wanted.status,
+            category=wanted.category,
+            tags=wanted.tags,
             shared_only=bool(layer.repo),
             offset=skipped,
         )
     ]
     found.sort(key=lambda pair: pair[1].valid_from, reverse=True)
-    page = [(layer, Hit(atom, 0)) for layer, atom in found[request.offset - skipped : end]]
+    page = [(layer, Hit(atom, 0)) for layer, atom in found[offset - skipped : end]]
     for layer in layers:
         rivals.mark(layer.store, [hit for at, hit in page if at is layer], shared_only=bool(layer.repo))
-    return [to_row(scope, layer, hit) for layer, hit in page]
+    return page
 
 
 class TimelineRequest(Request):

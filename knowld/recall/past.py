@@ -19,7 +19,8 @@ def rank_as_of(moment: str, index: Index, question: Question, wanted: Filter, li
         reworded = believed.intersection(history.keys_restated_after(store, moment))
         with index.current():
             allowed = index.allowed(wanted._replace(status=None))
-        atoms = store.by_keys(key for key in reworded if allowed[key]).values()
+        # A linked repository shares what an atom says now, and never an earlier wording.
+        atoms = store.by_keys(key for key in reworded if allowed[key] and not wanted.shared_only).values()
         earlier = [then for atom in atoms if (then := history.as_it_was(store, atom, moment))]
     hits = rank(index, question, wanted._replace(status=None, keys=list(believed - reworded)), limit)
     for hit in hits:

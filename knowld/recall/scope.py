@@ -95,6 +95,10 @@ class Scope:
     def default_namespace(self) -> Namespace:
         return "project" if self.project else "global"
 
+    @property
+    def repo_name(self) -> str:
+        return self.links.name or self.require_project().root.name
+
     def require_project(self) -> Project:
         if self.project is None:
             raise NotFound(f"{self.cwd} is not in a project; run `knowlctl init` in the project's folder")

@@ -138,7 +138,7 @@ class Store(Database):
         status: Status | None = "active",
         category: Category | None = None,
         other_than: Category | None = None,
-        tag: str | None = None,
+        tags: tuple[str, ...] = (),
         shared_only: bool = False,
         offset: int = 0,
     ) -> list[Atom]:
@@ -146,13 +146,14 @@ class Store(Database):
             "status = ?": status,
             "category = ?": category,
             "category != ?": other_than,
-            "key IN (SELECT atom_key FROM labels WHERE kind = 'tag' AND value = ?)": tag and tag.casefold(),
             "shared = ?": shared_only,
         }
-        used = {clause: value for clause, value in filters.items() if value}
+        tagged = "key IN (SELECT atom_key FROM labels WHERE kind = 'tag' AND value = ?)"
+        used = [pair for pair in filters.items() if pair[1]] + [(tagged, tag.casefold()) for tag in tags]
+        where = " AND ".join(clause for clause, _ in used) or "1"
         return self.select(
-            f"{' AND '.join(used) or '1'} ORDER BY valid_from DESC, key DESC LIMIT ? OFFSET ?",
-            (*used.values(), limit, offset),
+            f"{where} ORDER BY valid_from DESC, key DESC LIMIT ? OFFSET ?",
+            (*(value for _, value in used), limit, offset),
         )
 
     def active_before(self, moment: str) -> list[Atom]:
