@@ -700,3 +700,13 @@ def test_a_pull_that_is_cut_short_still_marks_its_conflicts(machine, hub, monkey
     bob.pull()
     assert bob.contested("cache") >= {"The cache is Redis", "We cache nothing at all"}
     assert {one, other} <= set(bob.rows())
+
+
+def test_memory_moves_to_a_new_remote(ann, shared_machine):
+    atom_id, new_hub = shared("The cache is Memcached", ann), shared_machine.folder()
+    new_hub.git("init", "-q", "--bare")
+    ann.call("cloud.disconnect")
+    assert ann.cli("cloud", "connect", new_hub.path)["shared"] == 0
+    assert new_hub.git("for-each-ref") == ""
+    assert ann.cli("cloud", "stage", "--all")["staged"] == [atom_id]
+    assert ann.push() == [atom_id]

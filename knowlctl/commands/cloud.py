@@ -68,6 +68,13 @@ def _describe(pulled: Reply) -> list[str]:
     ]
 
 
+def _pull(use_global: bool) -> Any:
+    remote = _remote(use_global)
+    with remote.turn():
+        remote.fetch()
+        return _call("merge", use_global)
+
+
 def _publish(remote: Remote, operation: str, use_global: bool, **arguments: Any) -> list[str]:
     """Merge what the team has pushed, send our commit on top of it, and record that it arrived."""
 
@@ -98,6 +105,10 @@ def connect(
     url = resolve(url, Path.cwd() if use_global else folder)
     Remote(url, folder).check()
     reply = _call("connect", use_global, url=url)
+    if reply["shared"]:  # with an earlier remote, so what this one has must be found out before any staging
+        for line in _describe(_pull(use_global)):
+            warn(line)
+        reply = _call("status", use_global, limit=0)
     lines = (
         f"Connected to {reply['remote']} ({reply['ref']}). Nothing was published.",
         f"{_command('pull', use_global)} brings in what it holds, and "
@@ -177,10 +188,7 @@ def push(yes: Yes = False, use_global: Global = False, as_json: Json = False) ->
 @cloud.command(epilog="Example: knowlctl cloud pull")
 def pull(use_global: Global = False, as_json: Json = False) -> None:
     """Bring in what the team has pushed. Nothing is sent."""
-    remote = _remote(use_global)
-    with remote.turn():
-        remote.fetch()
-        pulled = _call("merge", use_global)
+    pulled = _pull(use_global)
     report(pulled, as_json, "\n".join(_describe(pulled)) or "Already up to date.")
 
 
