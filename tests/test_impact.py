@@ -412,3 +412,11 @@ def test_a_read_counts_though_the_host_cut_its_output_inside_an_emoji(project, a
     project.hook("claude", "PostToolUse", agent.identity | call | {"tool_response": {"stdout": "\ud83d"}})
     save(project)
     assert agent.edit("lib.py", "name", "title")
+
+
+@pytest.mark.parametrize("line", ["cat > new.py <<'END'", "mkdir src && cat <<END > src/new.py"])
+def test_a_caller_written_by_a_here_document_is_judged(project, agent, line):
+    agent.read("lib.py")
+    save(project)
+    assert agent.shell(f"{line}\nlabel(1)\nEND") is None
+    assert "Re-open lib.py" in agent.shell(f"{line}\nprice(1)\nEND")

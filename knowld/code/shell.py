@@ -28,6 +28,7 @@ class Effects(msgspec.Struct):
 
     reads: list[str] = []
     writes: list[str] = []  # files that it edits, replaces or removes
+    texts: dict[str, str] = {}  # what `cat` puts into some of those from a here-document
     rewrites: list[str] = []  # files or directories in which a formatter or a bulk edit may change anything
     moves_tree: bool = False  # git may have changed any file, and not as the agent's own edit
 
@@ -65,9 +66,13 @@ class _Walk:
         elif node.type == "pipeline":
             self._pipeline(node, shown, depth, redirects)
         elif node.type == "command":
-            redirects = node.children_by_field_name("redirect") + redirects
+            redirects, words = node.children_by_field_name("redirect") + redirects, _words(node)
+            earlier = len(self.found.writes)
             self._redirect(redirects, depth)
-            self._command(_words(node), shown and not redirects, depth, redirects)
+            bodies = [part for each in redirects for part in each.children if part.type == "heredoc_body"]
+            if words == ["cat"] and bodies and self.found.writes[earlier:]:
+                self.found.texts[self.found.writes[earlier]] = text_of(bodies[0])
+            self._command(words, shown and not redirects, depth, redirects)
         elif node.type in ("subshell", "compound_statement"):
             self._redirect(redirects, depth)
             self._sequence(node, shown and not redirects, depth, [])

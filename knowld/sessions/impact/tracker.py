@@ -74,7 +74,7 @@ class Tracker:
             reads += [(path, None) for path in effects.reads]
         # A command that failed may have got as far as writing.
         writes = [(write.path, write.new_text) for write in tool.writes if not tool.failed]
-        writes += [(path, "") for path in effects.writes]
+        writes += [(path, effects.texts.get(path, "")) for path in effects.writes]
         reads, writes = _inside(root, event.cwd, reads), _inside(root, event.cwd, writes)
         places = _places(root, effects.rewrites + effects.writes)  # `rm` and `mv` take directories too
         if event.kind == "after_tool":
