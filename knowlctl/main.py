@@ -32,6 +32,10 @@ def build(command: str = "") -> "typer.Typer":
     """The whole CLI, or just enough of it to run this command."""
     import typer
 
+    from knowlctl.parsing import spare_plain_values
+
+    spare_plain_values()
+
     modules = [module for module, names in COMMANDS.items() if command in names]
     app = typer.Typer(
         help="Memory for AI coding agents that stays true. Start with `knowlctl init` in a project.",

@@ -58,6 +58,15 @@ def test_the_cli_imports_nothing_heavy():
     assert not {"numpy", "apsw", "onnxruntime"} & set(loaded)
 
 
+@pytest.mark.parametrize(
+    "command", ["query x --limit 3 --tag a", "store x --path a", "config get impact.gate"]
+)
+def test_a_common_command_loads_neither_pydantic_nor_rich(project, command):
+    done = project.run(*command.split(), env={"PYTHONPROFILEIMPORTTIME": "1"})
+    assert done.returncode == 0
+    assert not {"pydantic", "rich"} & set(done.stderr.split())
+
+
 def test_stored_text_cannot_drive_the_terminal(project):
     atom = project.store(HOSTILE, title=HOSTILE[::-1], tags=[HOSTILE])
     for arguments in (

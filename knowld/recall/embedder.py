@@ -35,7 +35,6 @@ class Embedder:
         self._opening, self._closing = marks[:-1], marks[-1:]
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1
-        options.enable_mem_pattern = False  # it would keep a plan for each length of input
         options.log_severity_level = 4
         onnxruntime.disable_telemetry_events()
         self._session = onnxruntime.InferenceSession(str(weights), options, ["CPUExecutionProvider"])
