@@ -235,3 +235,10 @@ def test_search_and_history_agree_with_a_model_of_the_store(shared_machine):
                 }
 
     run_state_machine_as_test(Memory, settings=settings(max_examples=8, stateful_step_count=15))
+
+
+def test_steps_and_alternatives_can_be_edited(project):
+    atom_id = project.store("Releasing", category="skill", steps=["Tag"])
+    project.cli("update", atom_id, "--step", "Test", "--step", "Tag", "--alternative", "By hand")
+    row = project.show(atom_id)
+    assert (row["steps"], row["alternatives"]) == (["Test", "Tag"], ["By hand"])

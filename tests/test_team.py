@@ -426,6 +426,17 @@ def test_the_next_card_says_what_arrived_once(ann, bob):
     assert "team" not in card("UserPromptSubmit", prompt="and another one").stdout
 
 
+def test_a_restore_stages_nothing_that_was_held_back_since_and_a_pull_catches_up(ann, bob):
+    held = ann.store("Second thoughts")
+    taken = ann.call("snapshots.create")
+    ann.cli("cloud", "unstage", held)
+    shared("Logs go to stdout", bob, ann)
+    ann.call("snapshots.restore", id=taken["id"])
+    assert ann.listed() == {}
+    ann.pull()
+    assert ann.contents() == ["Logs go to stdout", "Second thoughts"]
+
+
 def test_a_retraction_destroys_the_text_everywhere_and_a_stale_replica_cannot_undo_it(ann, bob, join, hub):
     shared("Logs go to stdout", ann)
     atom_id = shared("The customer Zanzibarco is leaving", ann)

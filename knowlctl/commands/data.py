@@ -8,7 +8,7 @@ from typer import Argument, Option
 
 from knowlctl.client import call
 from knowlctl.commands.write import Namespace
-from knowlctl.output import Json, confirm, one_line, report, say, table
+from knowlctl.output import Json, Yes, confirm, one_line, report, say, table
 from knowlctl.progress import call_showing_progress
 from knowld.errors import Refused
 from knowld.paths import knowl_home
@@ -26,6 +26,7 @@ _COUNTS = {
     "unchanged": "unchanged",
     "keptOurs": "kept as they are here",
     "tombstoned": "forgotten here and not brought back",
+    "disputed": "in dispute with what was stored (see `knowlctl conflicts`)",
     "leftOutCount": "left out",
 }
 
@@ -65,6 +66,8 @@ def _show_import(reply: dict[str, Any]) -> None:
     say(f"{'Dry run, with nothing changed' if reply['dryRun'] else 'Imported'}: {counts or 'no atoms'}.")
     if reply["removed"]:
         say(f"Removed by the file's tombstones: {', '.join(reply['removed'])}")
+    if reply["snapshot"]:
+        say(f"To undo the import: knowlctl snapshot restore {reply['snapshot']}")
     for item in reply["leftOut"]:
         title = item["title"] and f" ({item['title']})"
         say(one_line(f"Left out {item['id']}{title}: {item['reason']}"))
@@ -149,6 +152,18 @@ def dismiss(namespace: Namespace = None, as_json: Json = False) -> None:
     """Stop the offer to restore a memory that you deleted on purpose. Its snapshots are kept."""
     reply = call("snapshots.dismiss", namespace=namespace)
     report(reply, as_json, "It won't be offered again." if reply["dismissed"] else "Nothing was on offer.")
+
+
+@snapshot.command(epilog="Example: knowlctl snapshot prune")
+def prune(yes: Yes = False, as_json: Json = False) -> None:
+    """Delete the snapshots of projects whose folder is gone. This cannot be undone."""
+    if found := call("snapshots.prune"):
+        stores = one_line(", ".join(dict.fromkeys(one["store"] for one in found)))
+        confirm(f"Delete the last copies of {stores}?", yes)
+        found = call("snapshots.prune", ids=[one["id"] for one in found])
+    report(
+        found, as_json, f"Deleted {len(found)} snapshots, {sum(one['size'] for one in found) / 1e6:.1f} MB."
+    )
 
 
 @app.command(epilog="Example: knowlctl gc --older-than 180")

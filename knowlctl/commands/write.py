@@ -110,11 +110,14 @@ def update(
     reasoning: Reasoning = None,
     path: Paths = None,
     tag: Tags = None,
+    step: Annotated[list[str] | None, Option(help="A step, in place of the old ones. Repeatable.")] = None,
+    alternative: Annotated[list[str] | None, Option(help="An option that lost, likewise.")] = None,
     as_json: Json = False,
 ) -> None:
     """Edit an atom. Its earlier wording stays in its timeline."""
     claim = {"content": _text(content), "title": title, "category": category, "reasoning": reasoning}
-    _write("update", "Updated", as_json, id=atom_id, status=status, affectedPaths=path, tags=tag, **claim)
+    lists = {"affectedPaths": path, "tags": tag, "steps": step, "alternatives": alternative}
+    _write("update", "Updated", as_json, id=atom_id, status=status, **claim, **lists)
 
 
 @app.command(epilog="Example: knowlctl supersede 3f2a9c1e 8b41d07a")
@@ -142,6 +145,6 @@ def restore(atom_id: Id, as_json: Json = False) -> None:
 @app.command(epilog="Example: knowlctl forget 3f2a9c1e --yes")
 def forget(atom_id: Id, yes: Yes = False, as_json: Json = False) -> None:
     """Destroy an atom and its history. This cannot be undone."""
-    atom = call("recall.query", id=atom_id)[0]
+    atom = call("knowledge.forget", id=atom_id, dryRun=True)
     confirm(f'Destroy {atom["id"]} "{atom["title"][:80]}" and its history for good?', yes)
     report(call("knowledge.forget", id=atom["id"]), as_json, f"Forgot {atom['id']}")

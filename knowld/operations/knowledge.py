@@ -5,10 +5,23 @@ from typing import Annotated, Any
 import msgspec
 from msgspec import Meta
 
-from knowld.atoms import Category, Freshness, Label, Labels, Namespace, Reply, Request, Status, Text
-from knowld.errors import Refused
+from knowld.atoms import (
+    Atom,
+    Category,
+    Freshness,
+    Label,
+    Labels,
+    Namespace,
+    Reply,
+    Request,
+    Status,
+    Text,
+    Texts,
+)
+from knowld.errors import NotFound, Refused
 from knowld.operations import operation
-from knowld.recall.scope import Scope
+from knowld.recall.scope import Layer, Scope
+from knowld.store import transfer
 from knowld.truth import write
 from knowld.truth.drafts import Draft, clean_paths, clean_tags, derived_title, require_text
 from knowld.truth.write import Mention, Stored
@@ -51,6 +64,8 @@ class UpdateRequest(Request):
     category: Category | None = None
     status: Status | None = None
     reasoning: Text | None = None
+    alternatives: Texts | None = None
+    steps: Texts | None = None
     tags: Labels | None = None
     affected_paths: Labels | None = None
     source: Label | None = None
@@ -102,11 +117,31 @@ def update(scope: Scope, request: UpdateRequest) -> Updated:
 
 class ForgetRequest(Request):
     id: Label
+    dry_run: bool = False
+
+
+def _wherever_kept(scope: Scope, atom_id: str) -> tuple[Layer, Atom]:
+    """After a `gc` or a restore, an atom may be left only in snapshots."""
+    try:
+        return scope.find(atom_id, to_change=True)
+    except NotFound:
+        layers = [layer for layer in (*scope.layers, scope.layer("global")) if layer and not layer.repo]
+        found = {
+            atom.id: (layer, atom)
+            for layer in layers
+            for atom in layer.index.store.shelf.with_prefix(layer.store.id, atom_id.strip().lower())
+        }
+        if len(found) != 1:
+            raise
+        return found.popitem()[1]
 
 
 @operation
 def forget(scope: Scope, request: ForgetRequest) -> dict[str, str]:
-    layer, atom = scope.find(request.id, to_change=True)
+    layer, atom = _wherever_kept(scope, request.id)
+    if request.dry_run:
+        return {"id": atom.id, "title": atom.title}
+    transfer.unbury_collected(layer.store, atom.id)
     write.forget(layer, [atom.id], "forget")
     for path in layer.index.store.holders(atom.content[:200]):
         scope.notices.append(f"{path} was set aside and still holds its text; delete that file too.")

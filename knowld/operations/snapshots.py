@@ -1,12 +1,14 @@
 """Taking, listing and restoring snapshots."""
 
+import os
+from pathlib import Path
 from typing import Any
 
 from knowld.atoms import Label, Namespace, Request
 from knowld.operations import operation
 from knowld.recall.loss import lost
 from knowld.recall.scope import Scope
-from knowld.store.snapshots import Snapshot
+from knowld.store.snapshots import Shelf, Snapshot, discard, shelved
 from knowld.transfer import restore as restoring
 
 
@@ -56,3 +58,24 @@ def dismiss(scope: Scope, request: StoreChoice) -> dict[str, bool]:
         store = scope.writable(namespace).index.store
         store.shelf.set_owner(store.id)
     return {"dismissed": offered}
+
+
+class PruneRequest(Request):
+    ids: list[Label] = []  # from a first call, which only lists
+
+
+@operation
+def prune(scope: Scope, request: PruneRequest) -> list[Snapshot]:
+    """The snapshots of projects whose folder is gone. One that was only cleaned or has moved keeps them."""
+
+    def is_orphan(snapshot: Snapshot) -> bool:
+        folder = Path(snapshot.store).parent
+        roots = (str(folder.parent), scope.library.registry.get(snapshot.store_id).root)
+        return folder.name == ".knowl" and not any(map(os.path.exists, roots))
+
+    with Shelf.lock:
+        orphans = list(filter(is_orphan, shelved(scope.home)))
+        chosen = [snapshot for snapshot in orphans if snapshot.id in request.ids]
+        for snapshot in chosen:
+            discard(snapshot)
+    return chosen if request.ids else orphans

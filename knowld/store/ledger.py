@@ -97,6 +97,12 @@ def unstage(store: Store, atom_ids: Iterable[str]) -> None:
     store.execute(f"UPDATE team_ledger SET staged = 0 WHERE {_LISTED}", (as_json(atom_ids),))
 
 
+def carry_refusals(store: Store, snapshot: Store) -> None:
+    """A snapshot's ledger fits its atoms, and a pull catches it up. But what was held back since stays so."""
+    unstage(snapshot, store.column("SELECT id FROM team_ledger WHERE NOT staged"))
+    save(snapshot, *(Entry(*row) for row in store.execute("SELECT * FROM team_ledger WHERE retracted")))
+
+
 def published_ids(store: Store) -> list[str]:
     return store.column("SELECT id FROM team_ledger WHERE published NOTNULL")
 

@@ -15,6 +15,7 @@ import apsw
 import msgspec
 
 from knowld import clock
+from knowld.atoms import Atom
 from knowld.errors import Damaged, KnowlError, Unusable
 from knowld.paths import replace_file
 from knowld.store import typescript
@@ -22,7 +23,7 @@ from knowld.store.atoms import Store
 from knowld.store.database import damaged, set_aside_from
 from knowld.store.transfer import Reader, Tombstone, forgotten
 
-Reason = Literal["manual", "automatic", "before-restore", "before-gc", "before-migration"]
+Reason = Literal["manual", "automatic", "before-restore", "before-gc", "before-import", "before-migration"]
 _COPY_BYTES_PER_SECOND = 400_000  # on average, so that a large store is copied less often
 _MARK = "SELECT seq || ' ' || at FROM changes ORDER BY seq DESC LIMIT 1"
 
@@ -63,15 +64,21 @@ class Shelf:
 
     def all(self, store_id: str | None = None) -> list[Snapshot]:
         """Newest first. Given a store's id, also those taken before its project moved here."""
-        found = []
-        for manifest in self.folder.parent.glob(f"{'*' if store_id else self.folder.name}/2*.json"):
-            with suppress(OSError, msgspec.DecodeError):
-                snapshot = msgspec.json.decode(manifest.read_bytes(), type=Snapshot)
-                snapshot.path = str(manifest.with_suffix(".db"))
-                moved = snapshot.store_id == store_id and not os.path.exists(snapshot.store)
-                if moved or manifest.parent == self.folder:
-                    found.append(snapshot)
-        return sorted(found, key=lambda snapshot: snapshot.created_at, reverse=True)
+        return [
+            one
+            for one in shelved(self.folder.parent.parent, "*" if store_id else self.folder.name)
+            if Path(one.path).parent == self.folder
+            or (one.store_id == store_id and not os.path.exists(one.store))
+        ]
+
+    def with_prefix(self, store_id: str, prefix: str) -> list[Atom]:
+        """The atoms that any snapshot has under this id, or start of one."""
+        found: dict[str, Atom] = {}
+        with self.lock:
+            for snapshot in self.all(store_id):
+                with suppress(Unusable), closing(Reader(Path(snapshot.path))) as reader:
+                    found = {atom.id: atom for atom in reader.with_prefix(prefix)} | found
+        return list(found.values())
 
     def take(self, source: apsw.Connection, reason: Reason) -> Snapshot:
         """Raises Damaged rather than let a damaged store push the sound snapshots out."""
@@ -146,7 +153,7 @@ class Shelf:
                             copy.close()
                             _shelve(copy.path, msgspec.structs.replace(snapshot, atoms=snapshot.atoms - held))
                 except Unusable:  # it may hold the text, and can't be cleaned
-                    _discard(snapshot)
+                    discard(snapshot)
 
     def _forgotten(self, folder: Path) -> list[Tombstone]:
         try:
@@ -184,7 +191,7 @@ class Shelf:
             kept += list({snapshot.created_at[:digits]: snapshot for snapshot in alike}.values())[:periods]
         for snapshot in alike:
             if snapshot not in kept:
-                _discard(snapshot)
+                discard(snapshot)
 
 
 class KeptStore(Store):
@@ -245,6 +252,16 @@ class KeptStore(Store):
             self._kept_writes, self.keep_failure = writes, ""
 
 
+def shelved(home: Path, shelves: str = "*") -> list[Snapshot]:
+    """Newest first."""
+    found = []
+    for manifest in (home / "snapshots").glob(f"{shelves}/2*.json"):
+        with suppress(OSError, msgspec.DecodeError):
+            found.append(msgspec.json.decode(manifest.read_bytes(), type=Snapshot))
+            found[-1].path = str(manifest.with_suffix(".db"))
+    return sorted(found, key=lambda snapshot: snapshot.created_at, reverse=True)
+
+
 def overwrite(store: Store, source: Store) -> None:
     """Give the store the source's whole content, in one transaction."""
     with store, store.connection.backup("main", source.connection, "main") as backup:
@@ -262,6 +279,6 @@ def _shelve(draft: Path, snapshot: Snapshot) -> None:
     replace_file(Path(snapshot.path).with_suffix(".json"), msgspec.json.encode(snapshot))
 
 
-def _discard(snapshot: Snapshot) -> None:
+def discard(snapshot: Snapshot) -> None:
     for suffix in (".db", ".json"):
         Path(snapshot.path).with_suffix(suffix).unlink(missing_ok=True)

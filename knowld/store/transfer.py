@@ -106,12 +106,24 @@ def forgotten(store: Store) -> list[Tombstone]:
     return [Tombstone(*row) for row in store.execute(sql, (f"{GC}*",))]
 
 
+def unbury_collected(store: Store, atom_id: str) -> None:
+    """Lift the tombstone of a `gc`, so that a `forget` can put its own there."""
+    store.execute("DELETE FROM tombstones WHERE id = ? AND reason GLOB ?", (atom_id, f"{GC}*"))
+
+
 def is_buried(store: Store, atom_id: str) -> bool:
     return bool(store.value("SELECT 1 FROM tombstones WHERE id = ?", (atom_id,)))
 
 
 def tagged(store: Store, tag: str) -> list[Atom]:
     return store.select("key IN (SELECT atom_key FROM labels WHERE kind = 'tag' AND value = ?)", (tag,))
+
+
+def active_without(store: Store, tag: str) -> set[str]:
+    having = "SELECT atom_key FROM labels WHERE kind = 'tag' AND value = ?"
+    return set(
+        store.column(f"SELECT id FROM atoms WHERE status = 'active' AND key NOT IN ({having})", (tag,))
+    )
 
 
 def never_published(store: Store) -> list[str]:

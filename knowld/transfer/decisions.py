@@ -22,8 +22,13 @@ _PARTS = {
     "rest": r"pros and cons.*|links|references",
 }
 _LABEL = re.compile(
-    r"^[-*+|> ]*+(?:(?:status|date)[* ]*[:：|]|super[sc]ede(?:d[ -]by|s)\b).*", re.IGNORECASE | re.MULTILINE
+    r"^[-*+|> ]*+(?:(?:status|date)[* ]*[:：|]|super[sc]ede(?:d[ _-]?by|s)\b"
+    r"|.{0,30}\bthis (?:adr|decision|record) (?:is|was|has been) (?:now )?(?:super[sc]eded|deprecated)).*",
+    re.IGNORECASE | re.MULTILINE,
 )
+_TABLE = re.compile(r"^\|(.*\bstatus\b.*)\n\|[-:| ]+\n\|(.*)(?!.*\n\|)", re.IGNORECASE | re.MULTILINE)
+_UNCHOSEN = re.compile(r"~~[^~\n]*~~|^[-*] \[ \].*", re.MULTILINE)  # struck out, or a box left empty
+_CLAUSE_START = r"(?:^|[^\w ]|\d|\b(?:later|now|then|since|but|and|is|been)|(?=superseded by)) *"
 _WHOLLY = r"(?<!partially )(?<!partly )"
 _REPLACED = _WHOLLY + r"(?:super[sc]e+ded|replaced)[ _-]?by|ersetzt durch|remplacée? par|reemplazad[oa] por"
 _REPLACES = _WHOLLY + r"(?:super[sc]edes|replaces)"
@@ -44,15 +49,15 @@ def claim(document: Document, project: Project | None) -> Claim | None:
             name
             for heading in section.headings
             for name, cue in _PARTS.items()
-            if re.fullmatch(cue, heading, _FLAGS)
+            if re.fullmatch(cue, re.sub(r"^[\W\d]+", "", heading), _FLAGS)
         )
         parts[next(named, "")].append(section)
     texts = {name: _text(document, sections) for name, sections in parts.items()}
-    preamble = _text(document, document.sections[:2])
+    preamble = _TABLE.sub(_as_labels, _text(document, document.sections[:2]))
     labels = [f"{name}: {value}" for name, value in document.fields.items()] + [preamble]
     labels += [section.headings[-1] for section in document.sections[1:]]  # as in "## Status: Accepted"
     labelled = [match[0].lstrip("-*+|> ") for match in _LABEL.finditer("\n".join(labels))]
-    standing = "\n".join([*labelled, texts["status"]])[:4_000]
+    standing = _UNCHOSEN.sub("", "\n".join([*labelled, texts["status"]])[:4_000])
     has_status = bool(texts["status"]) or any("status" in line.lower() for line in labelled)
     numbered, filed = (
         _number(document.path.name) is not None,
@@ -67,16 +72,13 @@ def claim(document: Document, project: Project | None) -> Claim | None:
     if any(re.fullmatch(cue, heading, _FLAGS) for cue in _PARTS.values()):
         heading = document.fields.get("title", document.path.stem)
     title = re.sub(r"^(?:ADR[- ]?\d+\W*|\d+(?:[.:]| -) +)", "", heading, flags=_FLAGS) or heading
-    others = _LABEL.sub("", texts[""]).strip()
+    others = _LABEL.sub("", _TABLE.sub(_as_labels, texts[""])).strip()
     content = "\n\n".join(filter(None, (texts["decision"], others))) or texts["reasons"] or title
     if re.search(r"\b(?:proposed|draft|pending)\b", standing, _FLAGS) and "accepted" not in standing.lower():
         content = f"Proposed, and not yet accepted.\n\n{content}"
     options = [
         block for section in parts["options"][:1] for block in section.blocks if block.type.endswith("_list")
     ]
-    words = re.sub(
-        r"\[[^\[\]\n]*\]\([^()\n]*\)", "link", standing
-    )  # another record's title says nothing of this one
     fields = {
         "title": shorten(title, 200),
         "category": "decision",
@@ -86,14 +88,26 @@ def claim(document: Document, project: Project | None) -> Claim | None:
             :100
         ],
         "affected_paths": cited_paths(document, project, content),
-        "status": next(
-            (status for status, cue in _STATUSES.items() if re.search(cue, words, _FLAGS)), "active"
-        ),
+        "status": _status(standing),
     }
     if date := re.search(r"date\W*(\d{4}-\d\d-\d\d)", standing, _FLAGS):
         with suppress(Refused):
             fields["valid_from"] = min(clock.parse(f"{date[1]}T00:00", "date"), clock.now())
     return Claim("", 1, fields, _named(document, _REPLACED, standing), _named(document, _REPLACES, standing))
+
+
+def _as_labels(table: re.Match[str]) -> str:
+    """A table with a column for each field, as a line for each."""
+    cells = zip(table[1].split("|"), table[2].split("|"), strict=False)
+    return "\n".join(f"{name.strip()}: {value.strip()}" for name, value in cells if name.strip())
+
+
+def _status(standing: str) -> Status:
+    """Another record's title says nothing of this one, and nor does "Accepted; option B was rejected"."""
+    words = re.sub(r"\[[^\[\]\n]*\]\([^()\n]*\)", "link", standing)
+    where = _CLAUSE_START if re.search("accepted|approved", words, _FLAGS) else ""
+    found = (status for status, cue in _STATUSES.items() if re.search(f"{where}(?:{cue})", words, _FLAGS))
+    return next(found, "active")
 
 
 def _text(document: Document, sections: list[Section]) -> str:
@@ -111,14 +125,19 @@ def _number(name: str) -> int | None:
 
 
 def _named(document: Document, phrase: str, standing: str) -> list[str]:
-    """The sibling files named after the phrase, by link or else by number."""
-    found = []
+    """The files named after the phrase, by link or else by number, from this record's folder."""
+    found, folder = [], document.path.parent
     for rest in re.findall(rf"(?:{phrase})[*: ]*(?:\n+(?=[-*\[]))?(.{{0,400}})", standing, _FLAGS):
-        siblings = sorted(
-            name for name in os.listdir(document.path.parent) if name.endswith(document.path.suffix)
-        )
-        linked = [name for name in re.findall(r"[^\s/()<>\[\]#]+", unquote(rest)) if name in siblings]
-        if not linked and (number := re.match(r"\D{0,20}(\d{1,9})", rest)):
-            linked = [name for name in siblings if _number(name) == int(number[1])][:1]
+        siblings = sorted(name for name in os.listdir(folder) if name.endswith(document.path.suffix))
+        links = [unquote(link) for link in re.findall(r"[^\s()<>\[\]#,\"']+", rest)]
+        links = [name if (name := link.rpartition("/")[2]) in siblings else link for link in links]
+        linked = [
+            link for link in links if link.endswith(document.path.suffix) and os.path.isfile(folder / link)
+        ]
+        if not linked and (
+            listed := re.match(r"\D{0,20}\d+(?:(?:,? and|,| &) (?:adr\W?|#)?\d+\b(?!-))*", rest, _FLAGS)
+        ):
+            numbered = {_number(name): name for name in reversed(siblings)}
+            linked = [numbered[n] for n in map(int, re.findall(r"\d+", listed[0])) if n in numbered]
         found += linked
     return [name for name in found if name != document.path.name]

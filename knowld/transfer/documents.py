@@ -13,12 +13,14 @@ from knowld import clock, courtesy
 from knowld.atoms import MAX_TEXT, STATUS_ACTIONS, Atom, Namespace
 from knowld.errors import Refused
 from knowld.recall.scope import Scope
-from knowld.store import history, transfer
+from knowld.store import disputes, history, transfer
 from knowld.store.atoms import Store
 from knowld.transfer import decisions, instructions, sources
 from knowld.transfer.markdown import Document
 from knowld.transfer.merge import ACTOR, Report, all_or_nothing, counted
 from knowld.transfer.sources import TAG
+from knowld.truth.judge import disagree
+from knowld.truth.neighbours import nearest
 from knowld.words import terms
 
 _FROM_FILE = ("title", "content", "reasoning", "alternatives", "affected_paths")
@@ -37,7 +39,7 @@ class Reading:
 
 class Importer:
     def __init__(self, scope: Scope, namespace: Namespace, report: Report) -> None:
-        self._scope, self._report = scope, report
+        self._scope, self._namespace, self._report = scope, namespace, report
         self._project = scope.project if namespace in ("session", "project") else None
         self._shared = namespace == "project" and bool(scope.links.workspace)
         self._now = Reading()
@@ -51,6 +53,9 @@ class Importer:
                 f"{paths[0]} holds no instruction file, ADR or Knowl store; name the file to import"
             )
         for path in counted(files, self._scope.progress, "Reading", len(files)):
+            if path.suffix in sources.OTHER_MARKUP:
+                self._report.leave_out(self._source(path), "", "it is not Markdown; convert it first")
+                continue
             document = Document(path)
             files += [file for file in _included(document) if file not in files]
             self._take(document)
@@ -74,6 +79,25 @@ class Importer:
                 if earlier and earlier.status == "active" and store.key_of(new_id):
                     _set_status(store, earlier, "superseded", new_id)
                     report.retired += 1
+            self._dispute(store, added)
+
+    def _dispute(self, store: Store, added: list[Atom]) -> None:
+        """A file may be older than what memory says, so neither retires the other: they are contested."""
+        layer, new = self._scope.layer(self._namespace), {atom.id for atom in added}
+        if layer is None or not new:
+            return
+        stated = transfer.active_without(store, TAG)
+        few, many = sorted((stated, new), key=len)
+        for atom in counted(
+            filter(None, map(store.get, sorted(few))), self._scope.progress, "Comparing", len(few)
+        ):
+            for other, _ in nearest(layer.index, atom, None, None):
+                ours, theirs = (atom, other) if few is stated else (other, atom)
+                known = other.id not in many or disputes.between(store, ours.id, theirs.id)
+                # The title holds headings, which would read as a narrower subject.
+                if not known and disagree(ours, replace(theirs, title=theirs.content)):
+                    disputes.record(store, ours.id, theirs.id, "contested")
+                    self._report.disputed += 1
 
     def _source(self, path: Path) -> str:
         return (self._project and self._project.relative(str(path), path.parent)) or str(path)
@@ -109,9 +133,9 @@ class Importer:
             own = _id(source, "")
             now.decisions.add(own)
             for name in decision.replaced_by[:1]:
-                now.successors[own] = _id(self._source(document.path.with_name(name)), "")
+                now.successors[own] = _id(self._source(_beside(document, name)), "")
             for name in decision.replaces:
-                now.successors.setdefault(_id(self._source(document.path.with_name(name)), ""), own)
+                now.successors.setdefault(_id(self._source(_beside(document, name)), ""), own)
 
     def _bring(self, store: Store, atom: Atom, leaving: set[str]) -> bool:
         """Add the atom, or bring the stored one up to date. True if it is active and wasn't before."""
@@ -157,6 +181,10 @@ def _id(source: str, identity: str) -> str:
     return hashlib.sha256(f"{source}\0{identity}".encode(errors="replace")).hexdigest()[:16]
 
 
+def _beside(document: Document, name: str) -> Path:
+    return Path(os.path.realpath(document.path.parent / name))
+
+
 def _included(document: Document) -> list[Path]:
     """The files that lines such as `@AGENTS.md` pull in, from the document's own folder down."""
     folder = document.path.parent
@@ -166,7 +194,7 @@ def _included(document: Document) -> list[Path]:
         for word in document.text(*paragraphs).split()
         if (match := instructions.INCLUDE.fullmatch(word))
     ]
-    paths = dict.fromkeys(Path(os.path.realpath(folder / name)) for name in names)
+    paths = dict.fromkeys(_beside(document, name) for name in names)
     return [path for path in paths if path.is_relative_to(folder) and os.path.isfile(path)]
 
 

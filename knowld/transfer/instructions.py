@@ -47,7 +47,15 @@ _FILE_IN_FOLDER = re.compile(r"\.?[\w-]+/.*\.[a-zA-Z]\w{0,7}")
 _INDEX_LINE = re.compile(r"\[[^\]\n]*\]\(([\w.-]+\.md)\)[^\n]*")
 _FENCED = re.compile(r"(```\w*).*?(?:```|\Z)", re.DOTALL)
 _NESTED_LIST = re.compile(r"\n *(?:[-+*]|\d+[.)]) ")
-INCLUDE = re.compile(r"@([\w./-]+\.md)")
+# Under such a heading, a passage read alone says the opposite of what is meant.
+_FORBIDDING = re.compile(
+    r"(?i)\W*(?:(?:what|things) (?:you (?:must|should) )?)?"
+    r"(?:never|don['’]?ts?|do not|not to|(?:to )?avoid|forbidden|prohibited|anti-?patterns?|bad|禁止)"
+    r"(?: ?(?:do|use|this|these|actions|patterns|practices|examples?|事項|事项))*\W*"
+)
+_BOILERPLATE = re.compile(r"This file provides guidance to [^\n]* code in this repository\.")
+_SCOPED_TO_FOLDER = ("CLAUDE.md", "CLAUDE.local.md", "AGENTS.md", "GEMINI.md")
+INCLUDE = re.compile(r"@([\w./~-]+\.md)")
 
 
 @dataclass
@@ -74,11 +82,12 @@ def claims(document: Document, project: Project | None) -> Iterator[Claim]:
         yield _claim(document, project, passage, shorten(title, 200), category, "")
         return
     is_rule = ".mdc" in document.path.suffixes or "rules" in document.path.parts[-3:]
-    globs = re.sub(r"[\[\]\"']", "", fields.get("globs") or fields.get("paths") or "") if is_rule else ""
+    reach = _reach(document, project, is_rule)
     for section in document.sections:
         headings = [heading for heading in section.headings if not _FILE_TITLE.fullmatch(heading)]
         headings = headings or [fields.get("description", "") if is_rule else ""]
         context = " › ".join(shorten(heading, 80) for heading in headings[-3:])
+        forbidding = _FORBIDDING.fullmatch(headings[-1])
         for passage in document.passages(section):
             if _says_nothing(document, passage):
                 continue
@@ -86,10 +95,23 @@ def claims(document: Document, project: Project | None) -> Iterator[Claim]:
             category = _category(
                 passage, " ".join(headings[1:] or headings), "constraint" if is_rule else "fact"
             )
-            passage.text += f"\n\nApplies to: {globs}" if globs else ""
+            if forbidding:
+                category, passage.text = "constraint", f"{headings[-1]}:\n{passage.text}"
+            passage.text += f"\n\nApplies to: {reach}" if reach else ""
             yield _claim(
                 document, project, passage, ": ".join(filter(None, (context, opening))), category, context
             )
+
+
+def _reach(document: Document, project: Project | None, is_rule: bool) -> str:
+    """The files that the instructions are limited to, by front matter or by lying in a subfolder."""
+    names = ("globs", "paths", "applyto") if is_rule else ("applyto",)
+    if globs := next(filter(None, map(document.fields.get, names)), None):
+        return re.sub(r"[\[\]\"']", "", globs)
+    if project is None or document.path.name not in _SCOPED_TO_FOLDER:
+        return ""
+    folder = project.relative(str(document.path.parent), project.worktree) or "."
+    return "" if folder.startswith(".") else f"{folder}/"
 
 
 def cited_paths(document: Document, project: Project | None, text: str) -> list[str]:
@@ -128,9 +150,11 @@ def _claim(
 
 def _opening(text: str) -> str:
     """A code block's first line says more than its fence."""
-    lines = [line for line in text[:600].split("\n") if not line.startswith(("```", "~~~"))]
+    lines = [
+        line.lstrip(">") for line in text[:600].split("\n") if not line.startswith(("```", "~~~", "> [!"))
+    ]
     first = "\n".join(lines).strip().partition("\n\n")[0]
-    return plain(_NESTED_LIST.split(first)[0].lstrip("> ")).rstrip(":：")
+    return plain(_NESTED_LIST.split(first)[0]).rstrip(":：")
 
 
 def _says_nothing(document: Document, passage: Passage) -> bool:
@@ -138,6 +162,7 @@ def _says_nothing(document: Document, passage: Passage) -> bool:
     entry = document.path.name == "MEMORY.md" and _INDEX_LINE.fullmatch(passage.text)
     return bool(
         (entry and (document.path.parent / entry[1]).is_file())
+        or _BOILERPLATE.fullmatch(passage.text)
         or all(map(INCLUDE.fullmatch, passage.text.split()))
         or not re.search(
             r"\w", re.sub(r"\[[^\[\]\n]*\]\(#[^()\n]*\)|^ *\d+\.", "", passage.text, flags=_FLAGS)
@@ -146,7 +171,7 @@ def _says_nothing(document: Document, passage: Passage) -> bool:
 
 
 def _category(passage: Passage, headings: str, otherwise: Category = "fact") -> Category:
-    if passage.steps and not re.search(_RULES, headings, _FLAGS):
+    if passage.steps[1:] and not re.search(_RULES, headings, _FLAGS):
         return "skill"
     prose = _FENCED.sub(r"\1", passage.text)[:2_000].replace("**", "")
     for text in (_NESTED_LIST.split(prose)[0], prose):  # an item's own words count before its sub-items'

@@ -25,12 +25,16 @@ _FIELD = re.compile(r"^ *([\w-]+) ?[:=](.*(?:\n[ \t]*- .*)*)", re.MULTILINE)
 # HTML that only hides, wraps or heads text. Left to the parser, it would swallow the Markdown inside it.
 _MARKUP = re.compile(
     r"^ *(?:<!--.*?(?:-->|\Z)|<h(?P<level>[1-6])[^<>]*>(?P<text>[^\n]*?)</h\d>$"
+    r"|(?:<details[^<>]*> *)?<summary>(?P<summary>[^\n]*?):?</summary>$"
     r"|(?:</?[A-Za-z][\w-]*(?: [^<>\n]*)?/?>)++$)",
     re.MULTILINE | re.DOTALL,
 )
 _BOLD_LINE = re.compile(r"(\*\*|__)((?:(?!\1).){1,80})(?<![.!?。！])\1[:：]?")
+_STRESSED_RULE = re.compile(r"(?i)\b(?:never|always|must|do not|don['’]t) (?!do\b)\S+ \S.*[^:：]$")
 _MARKER = re.compile(r" *(?:[-+*]|\d+[.)]) {0,4}")
-_REFERS_BACK = re.compile(r"(?:This will|That|These|It|They|But|Otherwise|Then|For example|Examples?)\b")
+_REFERS_BACK = re.compile(
+    r"(?:This will|That|These|It|They|But|[Oo]r|and|Otherwise|[Tt]hen|For example|Examples?)\b|\[[^\]\n]+\]: "
+)
 _TYPED_BULLET = re.compile(r"^( *)(?:[•●◦▪] ?|・)", re.MULTILINE)
 
 
@@ -62,8 +66,10 @@ class Document:
 
     def text(self, *blocks: SyntaxTreeNode) -> str:
         """The blocks as they were written."""
-        spans = (block.map for block in blocks if block.map)
-        return "\n\n".join(dedent("\n".join(self._lines[start:end])).strip("\n") for start, end in spans)
+        spans = ((block, "\n".join(self._lines[slice(*block.map)])) for block in blocks if block.map)
+        return "\n\n".join(
+            (text if block.type == "code_block" else dedent(text)).strip("\n") for block, text in spans
+        )
 
     def item(self, node: SyntaxTreeNode) -> str:
         """A list item without its marker."""
@@ -77,7 +83,10 @@ class Document:
             text, last = self.text(block), found[-1] if found else None
             fits = last is not None and len(last.text) + len(text) < MAX_TEXT - 1_000
             leads = last is not None and last.text.rstrip("*_").endswith((":", "：")) and fits
-            if block.type.endswith("_list"):
+            if last and fits and 0 < len(last.steps) == int(block.attrs.get("start", 1)) - 1 < 50:
+                last.text += f"\n\n{text}"  # a numbered list goes on after a code block
+                last.steps += map(self.item, block.children[:50])
+            elif block.type.endswith("_list"):
                 found += self._list(block, found.pop() if leads else None)
             elif last and fits and (leads or block.type in _ILLUSTRATIONS or _REFERS_BACK.match(text)):
                 last.text += f"\n\n{text}"
@@ -88,7 +97,7 @@ class Document:
     def _list(self, block: SyntaxTreeNode, lead: Passage | None) -> Iterator[Passage]:
         items = [self.item(child) for child in block.children]
         opening = f"{lead.text}\n" if lead else ""
-        ordered = block.type == "ordered_list" and 1 < len(items) <= 100
+        ordered = block.type == "ordered_list" and len(items) <= 100
         terse = lead and sum(len(item.encode()) for item in items) < _SHORT_ITEM * len(items)
         if (ordered or terse or len(opening) > _MAX_LEAD) and sum(map(len, items)) < MAX_TEXT / 2:
             yield Passage(
@@ -109,7 +118,8 @@ class Document:
                 level, name = int(block.tag[1]), block.children[0].content
             elif block.type == "paragraph" and (bold := _BOLD_LINE.fullmatch(block.children[0].content)):
                 following = blocks[position + 1 : position + 2]
-                if following and following[0].type != "heading":  # with nothing under it, it is a statement
+                # A rule in bold is a statement, and so is anything with nothing under it.
+                if following and following[0].type != "heading" and not _STRESSED_RULE.search(bold[2]):
                     level, name = 7, bold[2]
             if level:
                 trail = {at: text for at, text in trail.items() if at < level} | {
@@ -155,8 +165,12 @@ def _without_markup(text: str) -> str:
     lines, pieces, done = text.split("\n"), [], 0
 
     def rewrite(match: re.Match[str]) -> str:
+        if match["level"]:
+            return f"{'#' * int(match['level'])} {match['text']}"
         return (
-            f"{'#' * int(match['level'])} {match['text']}" if match["level"] else "\n" * match[0].count("\n")
+            re.sub("</?[a-z]+>", "", match["summary"]) + ":"
+            if match["summary"]
+            else "\n" * match[0].count("\n")
         )
 
     for start, end in [*spans, [len(lines), len(lines)]]:

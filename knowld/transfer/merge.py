@@ -17,6 +17,7 @@ from knowld.errors import Refused
 from knowld.screen import find_secret
 from knowld.store import history, transfer
 from knowld.store.atoms import Store, screen
+from knowld.store.snapshots import KeptStore
 from knowld.store.transfer import Dispute, Entry, Record, Tombstone
 
 Policy = Literal["newer", "skip", "theirs", "fail"]
@@ -42,7 +43,9 @@ class Report(Request):
     unchanged: int = 0
     kept_ours: int = 0  # differ, and the policy chose this store's
     tombstoned: int = 0  # forgotten here, and so not brought back
+    disputed: int = 0  # contradict an atom that was stored here
     removed: list[str] = []  # by the file's tombstones
+    snapshot: str | None = None  # that still has those
     left_out: list[Omission] = []
     left_out_count: int = 0
     dry_run: bool = False
@@ -116,6 +119,8 @@ def merge(store: Store, records: Iterable[Record], policy: Policy, report: Repor
                 transfer.add_dispute(store, record)
             elif not transfer.is_buried(store, record.id):
                 _merge_tombstone(store, record, policy, report)
+        if report.removed and not report.dry_run and isinstance(store, KeptStore):
+            report.snapshot = store.shelf.take_from(store, "before-import").id  # nothing is committed yet
 
 
 def _merge_entry(store: Store, entry: Entry, policy: Policy, report: Report) -> None:
@@ -165,9 +170,10 @@ def _merge_tombstone(store: Store, tombstone: Tombstone, policy: Policy, report:
     if ours and not _theirs_wins(policy, tombstone.deleted_at >= ours.updated_at, ours):
         report.kept_ours += 1
         return
-    transfer.bury(store, tombstone)
-    if ours:
+    if ours:  # nobody forgot it here, so it stays in snapshots
+        tombstone.reason = f"{transfer.GC}an imported file had its tombstone"
         report.removed.append(ours.id)
+    transfer.bury(store, tombstone)
 
 
 def _theirs_wins(policy: Policy, newer: bool, ours: Atom) -> bool:

@@ -10,7 +10,7 @@ from knowld.errors import Damaged, NotFound, Refused, Unusable
 from knowld.recall.graph import drop_cached_graphs
 from knowld.recall.loss import lost, shelf_of
 from knowld.recall.scope import Scope
-from knowld.store import transfer
+from knowld.store import ledger, transfer
 from knowld.store.database import damaged, set_aside
 from knowld.store.snapshots import Snapshot, overwrite
 from knowld.transfer import merge
@@ -82,6 +82,7 @@ def restore(scope: Scope, namespace: Namespace, snapshot: Snapshot) -> dict[str,
         with copy.transaction():
             for atom in filter(None, map(copy.get, transfer.never_published(store))):
                 copy.revise(atom, "update", local=True)  # going back must not make it shareable again
+            ledger.carry_refusals(store, copy)
         overwrite(store, copy)
         index.close()
         drop_cached_graphs(scope.home / "cache", store.id)

@@ -16,7 +16,8 @@ _MAX_FILES = 5_000
 _MAX_BYTES = 20 << 20
 _USUAL = (
     *("CLAUDE.md", "CLAUDE.local.md", ".claude/CLAUDE.md", ".claude/rules", "AGENTS.md", "GEMINI.md"),
-    *(".cursorrules", ".cursor/rules", ".windsurfrules", ".clinerules", ".github/copilot-instructions.md"),
+    *(".cursorrules", ".cursor/rules", ".windsurfrules", ".clinerules", ".windsurf/rules"),
+    *(".github/copilot-instructions.md", ".github/instructions"),
     *(
         f"{top}{name}"
         for top in ("", "doc/", "docs/", "doc/architecture/", "docs/architecture/")
@@ -24,7 +25,8 @@ _USUAL = (
     ),
 )
 _MARKDOWN = re.compile(r"\.(?:md|mdc|mdx|markdown|cursorrules)(?:\.txt)?$", re.IGNORECASE)
-_NOT_A_RECORD = re.compile(r"readme\.|index\.|(?:.*[-_\d])?template\.", re.IGNORECASE)
+OTHER_MARKUP = (".rst", ".adoc", ".asciidoc")
+_NOT_A_RECORD = re.compile(r"readme\.|index\.|(?:adr|madr|decision|record|[-_0xn])*template\.", re.IGNORECASE)
 
 
 def usual(root: Path) -> list[Path]:
@@ -64,6 +66,9 @@ def _within(path: Path) -> Iterator[Path]:
     for folder, folders, names in os.walk(path):
         folders[:] = sorted(set(folders) - {".git", ".knowl", ".venv", "node_modules"})
         records = any(name[0].isdigit() for name in names) or Path(folder).name.lower() in ADR_FOLDERS
-        for file in (Path(folder, name) for name in sorted(names) if _MARKDOWN.search(name)):
+        wanted = [
+            name for name in names if _MARKDOWN.search(name) or (records and name.endswith(OTHER_MARKUP))
+        ]
+        for file in (Path(folder, name) for name in sorted(wanted)):
             if file.is_file() and not file.is_symlink() and not (records and _NOT_A_RECORD.match(file.name)):
                 yield file

@@ -115,6 +115,8 @@ def test_tombstones_work_in_both_directions(project, other):
     assert (reply["tombstoned"], reply["removed"]) == (1, [there])
     assert other.cli("list") == []
     assert b"Regretted" not in (other.path / ".knowl" / "knowl.db").read_bytes()
+    other.cli("snapshot", "restore", reply["snapshot"])
+    assert [row["id"] for row in other.cli("list")] == [there]
 
 
 def test_a_secret_in_an_old_wording_is_left_behind(project, other):

@@ -213,3 +213,68 @@ def test_other_forms_of_record_keep_their_status(project):
     )
     assert found["Idea"]["content"].startswith("Proposed")
     assert bring(project, "decisions/0003-part.md", adr("Part", "Accepted", "Whole.")) == {"updated": 1}
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "expected"),
+    [
+        ("CLAUDE.md", "## ❌ Don't\n- Mock the database\n", ["❌ Don't:\nMock the database"]),
+        ("CLAUDE.md", "**Never force push**\n\nPort 80.\n", ["**Never force push**", "Port 80."]),
+        ("CLAUDE.md", "1. Get\n```\nnpm i\n```\n2. Run\n", ["1. Get\n\n```\nnpm i\n```\n\n2. Run"]),
+        ("CLAUDE.md", "Test with:\n\n    make test\n", ["Test with:\n\n    make test"]),
+        (
+            "CLAUDE.md",
+            "<details>\n<summary>Deploys</summary>\n\nBy Argo.\n</details>\n",
+            ["Deploys:\n\nBy Argo."],
+        ),
+        ("CLAUDE.md", "@~/.claude/mine.md\n", []),
+        ("web/AGENTS.md", "Use vitest.\n", ["Use vitest.\n\nApplies to: web/"]),
+        ("a.instructions.md", '---\napplyTo: "*.ts"\n---\nBe strict.\n', ["Be strict.\n\nApplies to: *.ts"]),
+    ],
+)
+def test_a_passage_read_alone_means_what_it_meant_in_its_file(project, name, text, expected):
+    bring(project, name, text)
+    assert sorted(row["content"] for row in project.call("recall.newest")) == expected
+
+
+def test_an_instruction_that_contradicts_a_stored_atom_is_contested(project):
+    project.store("The API port is 9090.", provenance="user_stated")
+    write(project, "CLAUDE.md", "## Server\n\n- The API port is 8080.\n- The API is written in Go.\n")
+    assert (
+        bring(project, "CLAUDE.md", dryRun=True)["disputed"] == bring(project, "CLAUDE.md")["disputed"] == 1
+    )
+    contested = [row["content"] for row in project.query("API port") if row.get("contested")]
+    assert contested == ["The API port is 9090.", "The API port is 8080."]
+
+
+def test_adr_statuses_and_links_as_people_write_them(project):
+    records = {
+        "01-a": ("Status: Accepted (replaces the deprecated cron job)", "active"),
+        "02-a": ("Status: Accepted. Options B and C were rejected.", "active"),
+        "03-a": ("Status: Accepted, later deprecated", "deprecated"),
+        "04-a": ("## Status\n- [x] Accepted\n- [ ] Superseded", "active"),
+        "05-a": ("| Status | Date |\n|--|--|\n| Rejected | 2021-01-01 |", "rejected"),
+        "06-a": ("Status: ~~Accepted~~ Superseded by [the new one](new/20-b.md)", "superseded"),
+        "07-a": ("> **Note:** This ADR has been superseded by [20](new/20-b.md).", "superseded"),
+        "new/18-b": ("Status: Accepted", "superseded"),
+        "new/19-b": ("Status: Accepted", "superseded"),
+        "new/20-b": ("Status: Accepted\n\nSupersedes ADR-18 and ADR-19", "active"),
+        "21-add-email-template": ("Status: Accepted", "active"),
+    }
+    for name, (standing, _) in records.items():
+        write(
+            project, f"adr/{name}.md", f"# Choice\n\n{standing}\n\n## 1. Context\nx\n## 2. Decision\n{name}\n"
+        )
+    write(project, "adr/22-other.rst", "Other\n=====\n")
+    assert [item["id"] for item in bring(project, "adr")["leftOut"]] == ["adr/22-other.rst"]
+    statuses = {status for _, status in records.values()}
+    rows = [
+        project.show(row["id"]) for status in statuses for row in project.call("recall.newest", status=status)
+    ]
+    assert {row["content"]: row["status"] for row in rows} == {
+        name: each[1] for name, each in records.items()
+    }
+    successors = {
+        project.show(row["supersededById"])["content"] for row in rows if row["status"] == "superseded"
+    }
+    assert successors == {"new/20-b"}

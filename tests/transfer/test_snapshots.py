@@ -149,3 +149,33 @@ def test_a_migration_is_preceded_by_a_snapshot(tmp_path):
     assert snapshot.reason == "before-migration"
     assert b"CREATE TABLE later" not in Path(snapshot.path).read_bytes()
     store.close()
+
+
+@pytest.mark.parametrize("how", ["gc", "restore"])
+def test_forget_reaches_an_atom_that_only_snapshots_have(project, how):
+    project.store("Harmless")
+    earlier, regret = project.call("snapshots.create"), project.store(f"Quokka regret of a {how}")
+    if how == "gc":
+        project.call("knowledge.update", id=regret, status="archived")
+        project.call("gc.preview", olderThanDays=0)
+        holder = project.call("gc.apply")["snapshot"]
+    else:
+        holder = project.call("snapshots.restore", id=earlier["id"])["previous"]
+    assert project.cli("forget", regret[:8], "--yes")["id"] == regret
+    assert not holding(project.machine.knowl_home, f"Quokka regret of a {how}")
+    project.call("snapshots.restore", id=holder)
+    assert "no atom" in project.fails("show", regret)
+
+
+def test_prune_deletes_only_the_snapshots_of_projects_that_are_gone(machine):
+    gone, cleaned, moved = projects = [machine.project() for _ in range(3)]
+    for project in projects:
+        project.store("Something")
+    machine.stop()
+    shutil.rmtree(gone.path)
+    cleaned.git("clean", "-xdf")
+    Folder(machine, moved.path.rename(machine.root / "moved")).query("something")
+    assert "--yes" in cleaned.fails("snapshot", "prune")
+    pruned = cleaned.cli("snapshot", "prune", "--yes")
+    assert {one["store"] for one in pruned} == {f"{gone.path}/.knowl/knowl.db"}
+    assert not any(Path(one["path"]).exists() for one in pruned)
