@@ -44,7 +44,19 @@ def find_project(cwd: str, home: Path) -> Project | None:
         if os.path.isdir(f"{folder}/.git") and can_be_project(folder, home):
             return Project(Path(folder), Path(folder))
         folder = os.path.dirname(folder)
-    return None
+    checkouts = [top for top in visited if os.path.isfile(f"{top}/.git") and can_be_project(top, home)]
+    return _standing_alone(checkouts[-1]) if checkouts else None
+
+
+def _standing_alone(folder: str) -> Project:
+    """A checkout whose git directory is elsewhere. What is said in it is never for global memory."""
+    private = _git_directory(folder)
+    if not os.path.isdir(private) or os.path.exists(f"{private}/commondir"):
+        raise Unusable(
+            f"{folder}/.git has lost its link to the main checkout, which holds this project's memory; "
+            f"run `git worktree repair {folder}` there, or `mkdir {FOLDER}` here for a memory of its own"
+        )
+    return Project(Path(folder), Path(folder))
 
 
 def can_be_project(folder: str, home: Path) -> bool:
@@ -81,7 +93,7 @@ def _main_checkout(folder: str) -> str | None:
     if not os.path.isfile(f"{folder}/.git"):
         return None
     try:
-        private = os.path.join(folder, _first_line(f"{folder}/.git").removeprefix("gitdir: "))
+        private = _git_directory(folder)
         common = os.path.realpath(os.path.join(private, _first_line(f"{private}/commondir")))
         listed_as = os.path.realpath(os.path.join(private, _first_line(f"{private}/gitdir")))
     except (OSError, ValueError):
@@ -90,6 +102,10 @@ def _main_checkout(folder: str) -> str | None:
     if listed_as != f"{folder}/.git" or os.path.dirname(os.path.realpath(private)) != f"{common}/worktrees":
         return None
     return os.path.dirname(common) if os.path.basename(common) == ".git" else common
+
+
+def _git_directory(folder: str) -> str:
+    return os.path.join(folder, _first_line(f"{folder}/.git").removeprefix("gitdir: "))
 
 
 def _first_line(path: str) -> str:

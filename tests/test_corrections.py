@@ -214,3 +214,10 @@ def test_a_refusal_names_the_field_and_the_kind_but_not_the_secret(project, fiel
         project.mcp().call("knowl_store", **fields)
     assert "fake0" not in str(refusal.value)
     assert project.call("recall.newest") == []
+
+
+def test_an_atom_whose_successor_was_forgotten_can_be_given_another(project):
+    old, mistaken = project.store("The retry limit is 5."), project.store("The retry limit is 6.")
+    project.call("knowledge.forget", id=mistaken)
+    new = project.store("Seven retries are allowed.", supersedes=old)
+    assert project.show(old)["supersededById"] == new

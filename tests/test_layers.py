@@ -161,6 +161,22 @@ def test_subdirectories_symlinks_and_worktrees_share_the_store(project):
     assert not (tree.path / ".knowl").exists()
 
 
+def test_a_checkout_whose_git_directory_is_elsewhere_never_writes_to_global(machine):
+    apart = machine.folder()
+    apart.git("init", "-q", "--separate-git-dir", machine.root / "apart.git")
+    assert apart.show((apart / "src").store("marker apart"))["namespace"] == "project"
+
+    project, tree = machine.project(), machine.folder()
+    project.git("commit", "-q", "--allow-empty", "-m", "first")
+    project.git("worktree", "add", "-q", tree.path)
+    project.store("marker one")
+    moved = Folder(machine, project.path.rename(machine.root / "moved"))
+    assert "git worktree repair" in tree.fails("store", "marker two")
+    moved.git("worktree", "repair", tree.path)
+    assert contents(tree) == ["marker one"]
+    assert not (machine.knowl_home / "global.db").exists()
+
+
 def test_a_moved_project_keeps_its_memory_and_links_and_a_recreated_one_does_not(machine):
     project = machine.project("app")
     project.cli("link", "global")

@@ -69,7 +69,8 @@ def _explain(complaint: str, request_type: type) -> str:
     if unknown := re.match(r"Object contains unknown field `(.{0,60})", problem, re.DOTALL):
         known = ", ".join(field.encode_name for field in msgspec.structs.fields(request_type)) or "none"
         name = unknown[1].rstrip("`")
-        return f"unknown argument {name!r}{place and f' in {place}'}; the arguments are: {known}"
+        remedy = f" in {place}; leave it out there" if place else f"; the arguments are: {known}"
+        return f"unknown argument {name!r}{remedy}"
     if problem.startswith("Invalid enum value"):
         return f"{place} must be one of: {', '.join(_choices(request_type, place.rpartition('.')[2]))}"
     if limit := re.match(r"Expected `(str|array|object)` of length <= (\d+)", problem):

@@ -145,7 +145,7 @@ def supersede(scope: Scope, layer: Layer, old_id: str, new_id: str) -> Atom:
             raise Refused(f"{old.id} cannot supersede itself; name the atom that replaces it")
         if new.status != "active":
             raise Refused(f"{new.id} is {new.status}, so it cannot replace anything; restore it first")
-        if old.superseded_by_id not in (None, new.id):
+        if old.superseded_by_id != new.id and layer.store.get(old.superseded_by_id or ""):
             raise Refused(
                 f"{old.id} was already replaced by {old.superseded_by_id}; supersede that one instead"
             )
