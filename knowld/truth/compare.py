@@ -116,8 +116,11 @@ def _weigh_replacement(pair: Contrast, given_up: frozenset[str]) -> Verdict:
     if other_subject and narrower:
         return COMPATIBLE
     leeway = 2 if value.families else 0 if value.kind else -1
-    if not pair.topic and len(left + narrower) > leeway:
+    amount = value.kind not in ("", "name")  # many things are 18, or 30 seconds
+    if not pair.topic and (amount or len(left + narrower) > leeway):
         return RELATED
+    if amount and all(any(w.kind == "name" for w in side.values) for side in (gone, come)):
+        return RIVAL
     one_of_several = not pair.old.tokens.isdisjoint(_LISTING) and (left or len(gone.values) > len(given_up))
     says_more = other_subject or one_of_several or any(not w.follows for w in left)
     no_successor = not pair.new.words or (value.zone == "subject" and not come.values + come.subject)
