@@ -5,9 +5,10 @@ from functools import lru_cache
 from knowld.atoms import Atom
 from knowld.truth.claims import MAX_CLAUSE, Clause, read, sentences
 from knowld.truth.compare import compare
-from knowld.truth.contrast import COMPATIBLE, CORRECTION, RELATED, RIVAL, Verdict
+from knowld.truth.contrast import COMPATIBLE, CORRECTION, RELATED, RIVAL, UNRELATED, Verdict
 from knowld.truth.lexicon import VERBS, Word, keys
 from knowld.truth.words import LIGHT_VERBS
+from knowld.words import terms
 
 MAX_CLAUSES = 6  # of each text, after the sentences that both have are set aside
 
@@ -41,9 +42,11 @@ def _judge_texts(old: str, new: str) -> Verdict:
     dropped, added = [s for s in before if s not in after], [s for s in after if s not in before]
     if not dropped or not added:
         return RELATED
-    olds = [read(s[:MAX_CLAUSE]) for s in dropped[:MAX_CLAUSES]]
     news = [read(s[:MAX_CLAUSE]) for s in added[:MAX_CLAUSES]]
     given_up = frozenset[str]().union(*(clause.given_up for clause in news))
+    if len(dropped) + len(added) > 3 and not given_up and not _any_alike(dropped, added):
+        return UNRELATED  # most neighbours of a long text, and reading them all would double a write's time
+    olds = [read(s[:MAX_CLAUSE]) for s in dropped[:MAX_CLAUSES]]
     table = [[compare(a, b, given_up) for b in news] for a in olds]
     best = max(map(max, table))
     if best < RIVAL:
@@ -65,6 +68,16 @@ def _judge_texts(old: str, new: str) -> Verdict:
     return best if kept and opens and whole and not narrowed else RIVAL
 
 
+def _any_alike(dropped: list[str], added: list[str]) -> bool:
+    olds, news = ([_terms(s[:MAX_CLAUSE]) for s in side[:MAX_CLAUSES]] for side in (dropped, added))
+    return any(3 * len(a & b) >= min(len(a), len(b)) for a in olds for b in news)
+
+
+@lru_cache(maxsize=128)
+def _terms(sentence: str) -> frozenset[str]:
+    return frozenset(terms(sentence))
+
+
 @lru_cache(maxsize=128)
 def _sentences(text: str) -> dict[str, None]:
     return dict.fromkeys(sentences(text))
@@ -81,10 +94,10 @@ def _own_title(atom: Atom) -> str:
 def _with_titles(verdict: Verdict, old: Atom, new: Atom, old_title: Clause, new_title: Clause) -> Verdict:
     """A title can hold the subject that the content leaves out. Alone, it never retires anything."""
     if verdict < RIVAL:
-        heeded = not _qualified_apart(*([read(atom.content[:MAX_CLAUSE])] for atom in (old, new)))
-        return (
-            RIVAL if heeded and compare(old_title, new_title, new_title.given_up) == CORRECTION else verdict
-        )
+        if compare(old_title, new_title, new_title.given_up) != CORRECTION:
+            return verdict
+        apart = _qualified_apart(*([read(atom.content[:MAX_CLAUSE])] for atom in (old, new)))
+        return verdict if apart else RIVAL
     if _qualified_apart([old_title], [new_title]):
         return COMPATIBLE
     before, after = read(old.content[:MAX_CLAUSE]).keys, read(new.content[:MAX_CLAUSE]).keys
