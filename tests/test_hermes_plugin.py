@@ -107,3 +107,9 @@ def test_it_restarts_the_daemon_and_never_raises(machine, hermes, app):
     shutil.rmtree(machine.knowl_home / "bin")
     assert turn(hermes) == ""
     assert "doctor" in json.loads(hermes.tools["knowl_query"].call({"query": "x"}))["error"]
+
+
+def test_init_says_when_hermes_has_the_plugin_disabled(machine, app):
+    (machine.home / ".hermes").mkdir()
+    (machine.home / ".hermes/config.yaml").write_text("plugins:\n  disabled: [knowl]\n")
+    assert "hermes plugins enable knowl" in app.run("init", "hermes").stdout

@@ -1,6 +1,7 @@
 """Import and export."""
 
 import os
+import re
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -35,6 +36,8 @@ class ImportRequest(Request):
 def bring_in(scope: Scope, request: ImportRequest) -> Report:
     namespace, report = request.namespace or scope.default_namespace, Report(dry_run=request.dry_run)
     paths = [_source(scope, name) for name in request.paths]
+    if request.namespace is None and namespace == "project" and paths[0].is_file():
+        _require_namespace(paths[0], _start(scope, paths[0]))
     readers = [_records(scope, path, report) for path in paths]
     if not any(readers):
         from knowld.transfer.documents import Importer  # the Markdown parser is slow to load
@@ -54,6 +57,12 @@ def bring_in(scope: Scope, request: ImportRequest) -> Report:
     else:
         raise Refused("only Markdown files can be imported together; import a store or an export by itself")
     return report
+
+
+def _require_namespace(path: Path, start: bytes) -> None:
+    """Personal memory must not slip into a project, which may share it. Nor may a file choose its store."""
+    if path.name == "global.db" or re.match(rb'[^\n]*"namespace":"global"', start):
+        raise Refused(f"{path} is global memory; say where it goes with --namespace global or project")
 
 
 def _path(scope: Scope, name: str) -> Path:

@@ -47,18 +47,18 @@ class Importer:
 
     def read(self, paths: list[Path]) -> None:
         self._folders = [path for path in paths if path.is_dir()]
+        self._folders += [sources.memory_folder(folder) for folder in self._folders]
         files = sources.files(paths)
-        if not files:
-            raise Refused(
-                f"{paths[0]} holds no instruction file, ADR or Knowl store; name the file to import"
-            )
+        personal = {path for path in files if ".local." in path.name}
         for path in counted(files, self._scope.progress, "Reading", len(files)):
-            if path.suffix in sources.OTHER_MARKUP:
-                self._report.leave_out(self._source(path), "", "it is not Markdown; convert it first")
+            if cause := sources.unfit(path):
+                self._report.leave_out(self._source(path), "", cause)
                 continue
             document = Document(path)
-            files += [file for file in _included(document) if file not in files]
-            self._take(document)
+            included = [file for file in _included(document) if file not in files]
+            files += included
+            personal.update(file for file in included if path in personal or ".local." in file.name)
+            self._take(document, path in personal)
 
     def apply(self, store: Store) -> None:
         now, report = self._now, self._report
@@ -68,6 +68,10 @@ class Importer:
                 for atom in transfer.tagged(store, TAG)
                 if atom.status == "active" and atom.id not in now.atoms and self._covers(atom.source or "")
             ]
+            if not (now.sources or gone or report.left_out):
+                raise Refused(
+                    f"{self._folders[0]} holds no instruction file, ADR or Knowl store; name a file"
+                )
             leaving = {atom.id for atom in gone}
             atoms = counted(now.atoms.values(), self._scope.progress, "Importing", len(now.atoms))
             added = [atom for atom in atoms if self._bring(store, atom, leaving)]
@@ -109,10 +113,10 @@ class Importer:
             any(map(path.is_relative_to, self._folders)) and not os.path.lexists(path)
         )
 
-    def _take(self, document: Document) -> None:
+    def _take(self, document: Document, personal: bool) -> None:
         source, now, moment = self._source(document.path), self._now, clock.now()
         now.sources.add(source)
-        personal = os.path.isabs(source) or ".local." in document.path.name  # not the team's file
+        personal = personal or os.path.isabs(source)  # not the team's file
         decision = decisions.claim(document, self._project)
         for claim in [decision] if decision else instructions.claims(document, self._project):
             courtesy.give_way()

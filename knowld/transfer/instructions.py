@@ -95,7 +95,7 @@ def claims(document: Document, project: Project | None) -> Iterator[Claim]:
             category = _category(
                 passage, " ".join(headings[1:] or headings), "constraint" if is_rule else "fact"
             )
-            if forbidding:
+            if forbidding and not re.match(r"(?i)\W*(?:never|no|do not|don['’]t|avoid)\b", passage.text):
                 category, passage.text = "constraint", f"{headings[-1]}:\n{passage.text}"
             passage.text += f"\n\nApplies to: {reach}" if reach else ""
             yield _claim(

@@ -120,6 +120,9 @@ def _entry(rows: dict[str, list[Row]], sorter: Sorter) -> Entry:
         "steps": [step["instruction"] for step in steps],
         "local": "cloud_excluded" in rows,
     }
+    for name, value in item.get("conflictScope", {}).items():  # Knowl's may be nested, and ours is flat
+        if isinstance(value, (list, dict)):
+            item["conflictScope"][name] = msgspec.json.encode(value, order="sorted").decode()
     atom = msgspec.convert(item, Atom, strict=False)
     assertions = _assertions(atom, rows)
     uses = [row | {"at": _time(row["retrievedAt"])} for row in rows.get("knowledge_access", [])]

@@ -9,6 +9,7 @@ from knowld.errors import Refused
 from knowld.projects import Project
 from knowld.store import transfer
 from knowld.store.atoms import Store
+from knowld.transfer.readable import MARK
 
 TAG = "imported"  # on each atom that came from such a file
 ADR_FOLDERS = ("adr", "adrs", "decisions", "decision-records", "architecture-decisions")
@@ -25,17 +26,33 @@ _USUAL = (
     ),
 )
 _MARKDOWN = re.compile(r"\.(?:md|mdc|mdx|markdown|cursorrules)(?:\.txt)?$", re.IGNORECASE)
-OTHER_MARKUP = (".rst", ".adoc", ".asciidoc")
+_OTHER_MARKUP = (".rst", ".adoc", ".asciidoc")
 _NOT_A_RECORD = re.compile(r"readme\.|index\.|(?:adr|madr|decision|record|[-_0xn])*template\.", re.IGNORECASE)
+
+
+def memory_folder(root: Path) -> Path:
+    name = re.sub(r"[^a-zA-Z0-9]", "-", str(root))
+    return (Path.home() / ".claude" / "projects" / name / "memory").resolve()
+
+
+def unfit(path: Path) -> str:
+    """Why a file that was found is not read, if it isn't."""
+    if path.suffix in _OTHER_MARKUP:
+        return "it is not Markdown; convert it first"
+    with path.open("rb") as file:
+        exported = MARK.encode() in file.read(100)
+    # Its atoms would come back as copies, and without their never-publish marks.
+    return "it is an export for reading; import a JSONL export instead" if exported else ""
 
 
 def usual(root: Path) -> list[Path]:
     """A project's instruction files, rule and ADR folders, and Claude Code's memory of it."""
     # A link in a cloned repository could lead to any file of the user's.
     own = [root / name for name in _USUAL if Path(os.path.realpath(root / name)).is_relative_to(root)]
-    memory = Path.home() / ".claude" / "projects" / re.sub(r"[^a-zA-Z0-9]", "-", str(root)) / "memory"
     found = [
-        path.resolve() for path in (*own, memory) if path.is_file() or (path.is_dir() and any(path.iterdir()))
+        path.resolve()
+        for path in (*own, memory_folder(root))
+        if path.is_file() or (path.is_dir() and any(path.iterdir()))
     ]
     return list(dict.fromkeys(found))
 
@@ -67,7 +84,7 @@ def _within(path: Path) -> Iterator[Path]:
         folders[:] = sorted(set(folders) - {".git", ".knowl", ".venv", "node_modules"})
         records = any(name[0].isdigit() for name in names) or Path(folder).name.lower() in ADR_FOLDERS
         wanted = [
-            name for name in names if _MARKDOWN.search(name) or (records and name.endswith(OTHER_MARKUP))
+            name for name in names if _MARKDOWN.search(name) or (records and name.endswith(_OTHER_MARKUP))
         ]
         for file in (Path(folder, name) for name in sorted(wanted)):
             if file.is_file() and not file.is_symlink() and not (records and _NOT_A_RECORD.match(file.name)):

@@ -278,3 +278,26 @@ def test_adr_statuses_and_links_as_people_write_them(project):
         project.show(row["supersededById"])["content"] for row in rows if row["status"] == "superseded"
     }
     assert successors == {"new/20-b"}
+
+
+def test_private_text_does_not_become_shareable_by_a_detour(project):
+    project.store("Only for me", local=True)
+    write(project, "notes/mine.md", "My sandbox is number 7.\n")
+    project.cli("export", "notes/memory.md")
+    assert bring(project, "notes/memory.md").keys() == {"leftOut", "leftOutCount"}
+    bring(project, "CLAUDE.local.md", "@notes/mine.md\n")
+    assert [atom["local"] for atom in atoms(project)] == [True, True]
+    project.store("I like tea", namespace="global")
+    project.cli("export", "mine.jsonl", "--namespace", "global")
+    assert "--namespace" in project.fails("import", "mine.jsonl")
+
+
+def test_a_projects_deleted_files_and_memories_are_retired(project):
+    folder = re.sub(r"[^a-zA-Z0-9]", "-", str(project.path))
+    files = [project.path / "CLAUDE.md", project.machine.home / ".claude/projects" / folder / "memory/a.md"]
+    for file in files:
+        write(project, file, f"Said by {file.name}\n")
+    assert bring(project, ".") == {"added": 2}
+    for file in files:
+        file.unlink()
+    assert bring(project, ".") == {"retired": 2}

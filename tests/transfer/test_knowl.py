@@ -110,3 +110,10 @@ def test_migration_reads_what_is_still_in_the_wal(machine):
         project.call("project.init")
     assert project.show(SKILL)["content"] == "Just written"
     assert project.cli("doctor")["ok"]
+
+
+def test_a_nested_conflict_scope_is_kept_as_text(project):
+    keyed = item("0" * 16, "Keyed", conflictKey="db", conflictScope={"regions": ["eu"], "live": True})
+    (project.path / "k.jsonl").write_bytes(sealed([export_records()[0], {"type": "item", "item": keyed}]))
+    project.cli("import", "k.jsonl")
+    assert project.show("0" * 16)["conflictScope"] == {"regions": '["eu"]', "live": True}

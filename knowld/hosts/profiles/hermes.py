@@ -83,7 +83,8 @@ class Hermes(Profile):
         ]
 
     def approvals(self, site: Site) -> list[str]:
-        return ["Restart Hermes. The plugin serves all your projects."]
+        repairs = [f"{fault.problem}; {fault.remedy}." for fault in self.faults(site)]
+        return [*repairs, "Restart Hermes. The plugin serves all your projects."]
 
     def faults(self, site: Site) -> list[Fault]:
         if SERVER in (dig(read_settings(self.files(site)[-1].path), "plugins.disabled") or ()):
