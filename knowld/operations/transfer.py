@@ -81,7 +81,8 @@ def _source(scope: Scope, name: str) -> Path:
 
 def _is_open_store(scope: Scope, path: Path) -> bool:
     """Such a file must not even be read: closing it would drop SQLite's locks."""
-    return any(path == index.store.path for index in scope.library.open_indexes())
+    main = re.sub(r"-(?:wal|shm)$", "", str(path))
+    return any(main == str(index.store.path) for index in scope.library.open_indexes())
 
 
 def _records(scope: Scope, path: Path, report: Report) -> Iterator[Record] | None:

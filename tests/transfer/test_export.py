@@ -191,3 +191,8 @@ def test_a_kill_during_an_import_leaves_all_of_it_or_none(machine):
         wire.exchange(connection, b"call", context, b'{"paths": ["in.jsonl"]}', kill_midway)
     wait_until(lambda: not is_alive(pid))
     assert project.cli("status")["layers"][0]["active"] in (1, 3_001)
+
+
+def test_not_even_force_writes_over_a_stores_log(project):
+    project.store("Precious")
+    assert "not a place" in project.fails("export", ".knowl/knowl.db-wal", "--force")
