@@ -16,6 +16,12 @@ _JOINED = """SELECT disputes.* FROM disputes
 _OPEN = "NOT settled AND kind IN ('rival', 'contested')"
 _BOTH_ACTIVE = "older.status = 'active' AND newer.status = 'active'"
 _PAIR = "(older_id = ?1 AND newer_id = ?2) OR (older_id = ?2 AND newer_id = ?1)"
+# Two look-ups, since with an OR between them SQLite reads every dispute for each query.
+_INVOLVING = f"""WITH disputes AS (
+        SELECT d.* FROM json_each(?1) CROSS JOIN main.disputes d ON older_id = value
+        UNION SELECT d.* FROM json_each(?1) CROSS JOIN main.disputes d ON newer_id = value
+    ) {_JOINED} WHERE {_BOTH_ACTIVE} AND older.shared >= ?2 AND newer.shared >= ?2
+    ORDER BY newer.valid_from, newer.key"""
 
 
 class Dispute(NamedTuple):
@@ -50,13 +56,7 @@ def between(store: Store, one_id: str, other_id: str) -> Dispute | None:
 
 def involving(store: Store, atom_ids: Iterable[str], *, shared_only: bool = False) -> list[Dispute]:
     """Open and settled pairs of active atoms that have one of these in them, oldest first."""
-    listed = "(SELECT value FROM json_each(?1))"
-    rows = store.execute(
-        f"""{_JOINED} WHERE (older_id IN {listed} OR newer_id IN {listed}) AND {_BOTH_ACTIVE}
-        AND older.shared >= ?2 AND newer.shared >= ?2 ORDER BY newer.valid_from, newer.key""",
-        (as_json(atom_ids), shared_only),
-    )
-    return [Dispute(*row) for row in rows]
+    return [Dispute(*row) for row in store.execute(_INVOLVING, (as_json(atom_ids), shared_only))]
 
 
 def drop_open(store: Store, atom_id: str) -> None:

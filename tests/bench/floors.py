@@ -9,18 +9,18 @@ from tests.bench.corpus import embedder
 from tests.bench.kit import Times, timed
 
 
-def _started(*arguments):
+def _started(runs, *arguments):
     return timed(
-        lambda _: subprocess.run([sys.executable, *arguments], input="", capture_output=True), range(30)
+        lambda _: subprocess.run([sys.executable, *arguments], input="", capture_output=True), range(runs)
     )
 
 
-def bare_python():
-    return _started("-IS", "-c", "pass")
+def bare_python(runs):
+    return _started(runs, "-IS", "-c", "pass")
 
 
 def importing_typer():
-    return _started("-c", "import typer")
+    return _started(30, "-c", "import typer")
 
 
 def embedding(texts):

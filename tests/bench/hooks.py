@@ -48,8 +48,11 @@ def measure(project, size, peer):
     ):
         times = over_mcp([agent.hook_arguments(event, **call) for call in calls])
         show_times(f"  mcp_tool, {label} (target 0.7)", times, floor=ping, peer=theirs)
-    shim = timed(lambda payload: through_shim("PostToolUse", payload), posted)
-    show_times("  shim, after a read (target 1.35x)", shim, floor=floors.bare_python(), peer=theirs)
+    shim, bare = Times(), Times()
+    for payload in posted * 5:  # in turns, since the target is a narrow ratio
+        shim += timed(lambda each: through_shim("PostToolUse", each), [payload])
+        bare += floors.bare_python(1)
+    show_times("  shim, after a read (target 1.35x)", shim, floor=bare, peer=theirs)
 
     prompts = [corpus.question(number % size) for number in range(200)]
     times = over_mcp([agent.hook_arguments("UserPromptSubmit", prompt=prompt) for prompt in prompts])
