@@ -206,7 +206,7 @@ def neighbours(scope: Scope, request: AtomRequest) -> Json:
     vector = None
     if embedder := layer.index.embedder:
         layer.index.catch_up(embedder)
-        vector = embedder.opening(centre.text)[0]
+        vector = embedder.start_opening(centre.text)[0]
     near = nearest(layer.index, centre, embedder, vector, len(placed) + _MAP_SIMILAR, _MAP_CLOSENESS)
     similar = rows([each.atom for each in near if each.atom.id not in placed], _MAP_SIMILAR)
     return {"id": centre.id, "chain": rows(chain), "files": list(files.items()), "similar": similar}

@@ -5,6 +5,7 @@ import json
 import os
 import threading
 import time
+from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -17,6 +18,7 @@ _OVERLAP = 32
 _CHARACTERS_PER_TOKEN = 12  # a generous bound, to spare tokenizing text that would be cut anyway
 # Each run in flight adds its own buffers to onnxruntime's arena, which never shrinks.
 _RUNS_AT_ONCE = threading.Semaphore(3)
+_ALONGSIDE = ThreadPoolExecutor(2)
 
 
 class Embedder:
@@ -50,9 +52,18 @@ class Embedder:
 
     def opening(self, text: str, tokens: int = WINDOW) -> tuple[Floats, bool]:
         """The vector of the text's first tokens, and whether those were all of it."""
+        ids, whole = self._first_tokens(text, tokens)
+        return self._run(ids), whole
+
+    def start_opening(self, text: str, tokens: int = WINDOW) -> tuple[Future[Floats], bool]:
+        """The same on another thread, so that the caller can look up keywords meanwhile."""
+        ids, whole = self._first_tokens(text, tokens)
+        return _ALONGSIDE.submit(self._run, ids), whole
+
+    def _first_tokens(self, text: str, tokens: int) -> tuple[list[int], bool]:
         cut = text[: tokens * _CHARACTERS_PER_TOKEN]
         ids = self._tokenizer.encode(cut, add_special_tokens=False).ids
-        return self._run(ids[:tokens]), len(ids) <= tokens and len(cut) == len(text)
+        return ids[:tokens], len(ids) <= tokens and len(cut) == len(text)
 
     def windows(self, text: str) -> list[Floats]:
         """A vector for each window of the text, so that its end is found as well as its start."""

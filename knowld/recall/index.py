@@ -88,7 +88,7 @@ class Index:
     def vectors(self, embedder: Embedder) -> Vectors:
         if self._vectors is None or self._vectors.fingerprint != embedder.fingerprint:
             self._vectors = Vectors(self.store, embedder, self._cache, np.flatnonzero(self._statuses))
-        if self._vectors.missing or self._vectors.wants_graph:
+        if self.is_working and not self.store.connection.in_transaction:  # a write may yet bring its vector
             self._on_work()
         return self._vectors
 

@@ -8,6 +8,7 @@ from knowld.errors import Unusable
 from knowld.recall.index import Filter, Index
 from knowld.recall.ranking import Hit, Question, rank
 from knowld.recall.scope import Layer, Scope
+from knowld.recall.scoring import reader_of
 
 Found = tuple[Layer, Hit]
 Ranker = Callable[[Index, Question, Filter, int], list[Hit]]
@@ -27,6 +28,7 @@ def search(
     weak: list[Found] = []
     for layer in scope.layers if layers is None else layers:
         try:
+            reader_of(layer.index, question)  # the model works while the rest is got ready
             _prepare(scope, layer)
             hits = ranker(layer.index, question, wanted._replace(shared_only=bool(layer.repo)), limit)
             hits = (_named_by_id(layer, question, wanted) if ranker is rank else []) + hits

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from concurrent.futures import Future
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -41,12 +42,15 @@ class Question:
         self.names = _NAME.findall(text)[:5]
         self.is_about_the_past = bool(_ABOUT_THE_PAST.search(text))
         self.is_latin = text.isascii() or len(_NOT_LATIN.findall(text)) * 6 < len(text)
-        self._vectors: dict[str, Floats] = {}
+        self._vectors: dict[str, Future[Floats]] = {}
+
+    def start_embedding(self, embedder: Embedder) -> None:
+        if embedder.fingerprint not in self._vectors:
+            self._vectors[embedder.fingerprint] = embedder.start_opening(self.text)[0]
 
     def vector(self, embedder: Embedder) -> Floats:
-        if embedder.fingerprint not in self._vectors:
-            self._vectors[embedder.fingerprint] = embedder.opening(self.text)[0]
-        return self._vectors[embedder.fingerprint]
+        self.start_embedding(embedder)
+        return self._vectors[embedder.fingerprint].result()
 
 
 @dataclass(slots=True)

@@ -125,7 +125,7 @@ def reader_of(index: Index, question: Question) -> Embedder | None:
     embedder = index.embedder
     if embedder is None or not (scale_of(embedder).is_multilingual or question.is_latin):
         return None
-    question.vector(embedder)  # here, outside the store's lock
+    question.start_embedding(embedder)
     return embedder
 
 

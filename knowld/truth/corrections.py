@@ -44,14 +44,17 @@ def weigh(store: Store, atom: Atom, near: list[Neighbour], *, actor: str, may_re
     return effects
 
 
-def _worth_judging(neighbour: Neighbour, atom: Atom) -> bool:
-    """Two long texts take a while to read, and disagree only if they are much alike."""
-    return neighbour.closeness >= 0.6 or min(len(neighbour.atom.content), len(atom.content)) < 300
+def _worth_judging(neighbour: Neighbour, atom: Atom, place: int) -> bool:
+    """Reading takes a while. Two long texts, or one far down the list, disagree only if much alike."""
+    is_short = min(len(neighbour.atom.content), len(atom.content)) < 300
+    return neighbour.closeness >= 0.6 or (is_short and place < 3)
 
 
 def judge_near(store: Store, atom: Atom, near: list[Neighbour]) -> list[tuple[Atom, Verdict]]:
     """How an atom stands to its neighbours and to the other holders of its key."""
-    verdicts = {n.atom.id: (n.atom, judge(n.atom, atom)) for n in near if _worth_judging(n, atom)}
+    verdicts = {
+        n.atom.id: (n.atom, judge(n.atom, atom)) for at, n in enumerate(near) if _worth_judging(n, atom, at)
+    }
     for holder in disputes.key_holders(store, atom) if atom.conflict_key else ():
         if holder.content != atom.content:
             verdicts[holder.id] = (holder, max(judge(holder, atom), RIVAL))

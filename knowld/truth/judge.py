@@ -31,6 +31,12 @@ def judge(old: Atom, new: Atom) -> Verdict:
     return RIVAL if old.category == "skill" and old.title != new.title else verdict
 
 
+def read_ahead(new: Atom) -> None:
+    """Do the part of judging that needs no other atom, while the model finds those. It is cached."""
+    _announces(new.content)
+    read(_own_title(new))
+
+
 def disagree(old: Atom, new: Atom) -> bool | None:
     """For rivals that a question brings together. None when the texts alone don't say."""
     verdict = judge(old, new)

@@ -1,5 +1,6 @@
 """The one write path: storing, revising, retiring and forgetting."""
 
+from concurrent.futures import wait
 from typing import Any, Literal
 
 from msgspec.structs import replace
@@ -13,6 +14,7 @@ from knowld.recall.scope import Layer, Scope
 from knowld.store import disputes, search
 from knowld.truth import corrections, staleness
 from knowld.truth.drafts import Draft, to_atom
+from knowld.truth.judge import read_ahead
 from knowld.truth.neighbours import Neighbour, nearest
 
 # A write waits for the vector of this many tokens. A longer atom is embedded whole just afterwards.
@@ -48,7 +50,10 @@ def remember(scope: Scope, layer: Layer, drafts: list[Draft]) -> list[Stored]:
     atoms = [replace(atom, created_at=atoms[0].created_at) for atom in atoms]  # marks them as of one origin
     named = [named_predecessor(scope, layer, draft.supersedes, "supersedes") for draft in drafts]
     store, embedder = layer.store, layer.index.embedder
-    openings = [embedder.opening(atom.text, _OPENING_TOKENS) if embedder else (None, False) for atom in atoms]
+    openings = [
+        embedder.start_opening(atom.text, _OPENING_TOKENS) if embedder else (None, False) for atom in atoms
+    ]
+    wait(vector for vector, _ in openings[:-1] if vector)  # a batch's would hold the store for too long
     replies = []
     with store.transaction():
         for atom, predecessor, (vector, whole) in zip(atoms, named, openings, strict=True):
@@ -57,12 +62,13 @@ def remember(scope: Scope, layer: Layer, drafts: list[Draft]) -> list[Stored]:
                 replies.append(_repeat(scope, layer, twin, atom, predecessor))
                 continue
             corrections.require_free_key(store, atom, replacing=predecessor)
-            near = [n for n in nearest(layer.index, atom, embedder, vector) if n.atom.id != predecessor]
             key = store.put(atom, "store", actor=scope.session)
             scope.given.append((layer, atom))
             staleness.observe(scope, layer, atom)
-            if embedder and vector is not None and whole:
-                search.put_vectors(store, key, embedder.fingerprint, [pack(vector)])
+            read_ahead(atom)
+            near = [n for n in nearest(layer.index, atom, embedder, vector) if n.atom.id != predecessor]
+            if embedder and vector and whole:
+                search.put_vectors(store, key, embedder.fingerprint, [pack(vector.result())])
             retired = [supersede(scope, layer, predecessor, atom.id)] if predecessor else []
             effects = corrections.weigh(store, atom, near, actor=scope.session, may_retire=not predecessor)
             for old in effects.contested:
