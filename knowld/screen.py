@@ -67,6 +67,10 @@ _POSITIONS = (
      r"\b(?i:log ?in|sign in|creds|credentials)\b[^\n]{0,40}?(?i:is|are|with|as|:) "
      r"`?(?P<user>[a-z][\w.@-]{1,40}+)`?(?: / |:)`?(?=\S{0,40}[A-Z!#@])(?=\S{0,40}[a-z])(?=\S{0,40}\d)"
      r"(?P<value>[^\s/:]{8,40}+)(?!\S)"),
+    # A line of .pgpass: host, port, database, user and password.
+    (":543|:643|:*:",
+     r"(?<![^\s`'\"])[\w.*/-]{1,99}+:(?:[56]43\d|\*):(?:\*|[A-Za-z_][\w-]{0,62}+):"
+     r"(?P<user>\*|[A-Za-z_][\w.@-]{0,62}+):(?P<value>\S{3,99})"),
     ("redis-cli", r"\bredis-cli\b[^\n|;]{0,160}? -a (?P<value>\S{3,99})"),
     ("curl", r"\bcurl\b[^\n|;]{0,300}? (?:-u ?|--user[ =])['\"]?(?P<user>[^\s:]{1,99}+):(?P<value>\S{3,99})"),
     ("identified by", r"(?i)identified by (?P<value>['\"]\S{3,99})"),
@@ -108,7 +112,8 @@ _STOCK_WORDS = frozenset(
     "root admin guest test user dev none null nil true false yes no empty blank unset str string text bytes "
     "int bool boolean varchar secretstr optional mandatory default unknown same see ask bcrypt scrypt "
     "argon2 argon2id pbkdf2 sha256 sha-256 sha512 scram-sha-256 base64 utf-8 oauth2 1password vault "
-    "bitwarden keychain env todo tbd write read hidden plaintext".split()
+    "bitwarden keychain env todo tbd write read hidden plaintext always never auto required prompt enabled "
+    "disabled".split()
 )
 _CODE = r"[A-Za-z_$][\w$]*(?:(?:\.|::|->|\?\.)[A-Za-z_]\w*)*[(\[].*|[A-Za-z_]\w*(?:(?:\.|::|->)[A-Za-z_]+)+!?"
 _METHOD = r"(?i)(?:base|sha|aes|rsa|md|ed|argon|pbkdf|utf|http)-?\d+(?:-[a-z]+)*"

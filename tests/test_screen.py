@@ -14,6 +14,8 @@ RANDOM = "q7Zt¦2LmX9¦vB4nR8¦kW1sD6¦fH3jP0¦cY5gA"
 HEX = "9f8e7d6c¦5b4a3928¦1706f5e4¦d3c2b1a0"
 
 SECRETS = f"""
+db.example.test:5432:app:deploy:s3cr¦3tPw
+Put `*:*:*:postgres:sword¦fish` in ~/.pgpass
 The pass¦word for the staging admin is Wint¦er2031!
 staging login: admin / pass¦word Sup3r¦S3cret
 PGPASS¦WORD=sword¦fish psql -h db
@@ -72,6 +74,9 @@ gh¦p_\u200b{RANDOM}
 """.strip().splitlines()
 
 HARMLESS = f"""
+USE_PASSWORD=always
+localhost:5432:app:deploy:<password>
+ssh -L localhost:5432:db.internal:5432 bastion
 The password is stored in 1Password under Staging
 The password is hashed with argon2id
 Password must be 12-64 characters
