@@ -59,6 +59,9 @@ _PHRASES = {
     "have to": "must",
     "has to": "must",
     "as well": "also",
+    "works with": "supports",
+    "work with": "support",
+    "listens to": "consumes",
     "больше не": "теперь не",
     "nicht mehr": "jetzt nicht",
     "ya no": "ahora no",
@@ -98,6 +101,7 @@ class Clause:
     given_up: frozenset[str]  # keys of the value that it says no longer holds
     past: bool
     indefinite: bool  # about some thing of a kind, and not the one thing
+    reason: str
     keys: frozenset[str] = field(init=False)
     negated: bool = field(init=False)
     announces: bool = field(init=False)  # says that something has changed
@@ -128,7 +132,8 @@ def sentences(text: str) -> list[str]:
 
 @lru_cache(maxsize=512)
 def read(sentence: str) -> Clause:
-    text = _PHRASE.sub(lambda found: _PHRASES.get(found[0].lower(), found[0]), _REASON.sub("", sentence))
+    claim = _REASON.sub("", sentence)
+    text = _PHRASE.sub(lambda found: _PHRASES.get(found[0].lower(), found[0]), claim)
     given_up: frozenset[str] = frozenset()
     if _GIVING_UP_CUE.search(text.lower()):
         for pattern, rest in _GIVING_UP:
@@ -146,4 +151,6 @@ def read(sentence: str) -> Clause:
         and tokens[0].lower() in words.INDEFINITE
         and not {"limit", "minimum", "must"} & {*tokens}
     )
-    return Clause(placed, frozenset(map(str.lower, tokens)), given_up, past, indefinite)
+    return Clause(
+        placed, frozenset(map(str.lower, tokens)), given_up, past, indefinite, sentence[len(claim) :]
+    )

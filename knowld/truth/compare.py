@@ -29,15 +29,22 @@ def compare(old: Clause, new: Clause, given_up: frozenset[str]) -> Verdict:
         return verdict
     if (new.tokens - old.tokens) & words.ADDITIONS:
         return COMPATIBLE
+    if not new.announces and _set_apart(old.tokens, new.tokens):
+        return RELATED
     hedges = new.tokens & words.HEDGES
     if hedges - old.tokens or (new.is_history and not old.past):
         return RELATED
     rule_against_fact = old.binding != new.binding and not new.announces
     reverts_unknowingly = old.given_up & new.keys and not new.announces
-    another_instance = (given_up or old.indefinite) and not names_old
+    other_reason = old.reason and new.reason not in ("", old.reason) and not new.announces
+    another_instance = (given_up or old.indefinite or other_reason) and not names_old
     pending = (new.tokens - old.tokens) & words.PENDING
     tentative = hedges or pending or old.tokens & words.HEDGES or old.is_history or new.is_history
     return RIVAL if tentative or rule_against_fact or reverts_unknowingly or another_instance else verdict
+
+
+def _set_apart(old: frozenset[str], new: frozenset[str]) -> bool:
+    return any(line & (old - new) and line & (new - old) for line in words.OPPOSITES)
 
 
 def _weigh(pair: Contrast, given_up: frozenset[str]) -> Verdict:
@@ -76,7 +83,7 @@ def _allow_for_other_words(pair: Contrast, verdict: Verdict, narrowing: list[Wor
         )
     if len(narrowing + gone.plain + come.plain) > shared + 1:
         return min(verdict, RELATED)
-    if narrowing or gone.plain or (come.plain and not pair.new.announces):
+    if narrowing or gone.plain or any(w.preposition == "of" or not pair.new.announces for w in come.plain):
         return min(verdict, RIVAL)
     return verdict
 
@@ -86,6 +93,8 @@ def _roles_swapped(pair: Contrast) -> bool:
     places = {w.key: w for w in pair.new.words}
     twins = [(w, places[w.key]) for w in pair.old.words if w.key in places and w.key not in VERBS]
     moves = {(a.zone, b.zone) for a, b in twins} | {(a.preposition, b.preposition) for a, b in twins}
+    if not pair.new.announces and moves & {("from", "to"), ("to", "from")}:
+        return True
     return any({(x, y), (y, x)} <= moves for x, y in (("subject", "predicate"), ("from", "to")))
 
 

@@ -6,6 +6,7 @@ from knowld.truth import words
 from knowld.truth.lexicon import Word, is_verb, key_of, keys, look_up
 
 _NEW_CLAUSE = ("that", "which", "and", "when", "if", "before", "after", "until")
+_ALSO_NAMES = ("est", "mit")  # in capitals, like any word of two letters
 _ARTICLES = ("the", "a", "an")
 _GRAMMAR = words.FILLER | words.COPULAS | words.PREPOSITIONS | words.CONDITIONS | words.NEGATIONS | words.NOW
 _GRAMMAR |= words.ADDITIONS | words.CHANGE_VERBS | {",", "?", "must", "should", "may", "can"}
@@ -23,6 +24,8 @@ def _find_verb(lower: list[str]) -> int:
         if token in _NEW_CLAUSE and any(map(is_verb, lower[1:at])):
             break
     for at, token in enumerate(lower):
+        if at and lower[at - 1].isdigit() and token.endswith("ed"):  # after 5 failed logins
+            continue
         if is_verb(token) and (
             lower[at - 1] not in _ARTICLES if at else key_of(token) in keys(words.USE_VERBS)
         ):
@@ -52,7 +55,8 @@ def place(tokens: list[str]) -> tuple[list[Word], bool]:
             continue
         # A phrase such as "for uploads" ends at the next verb or preposition; "when ..." runs to a comma.
         outlasting = condition if condition in ("when", "whenever", "if", "unless") and text != "," else ""
-        if text in _GRAMMAR and not (at and len(token) < 3 and token.isascii() and token.isupper()):
+        acronym = at and (len(token) < 3 or text in _ALSO_NAMES) and token.isascii() and token.isupper()
+        if text in _GRAMMAR and not acronym:
             if text in words.TOPIC_MARKS:
                 verb, preposition = next((key_of(t) for t in lower[at:] if is_verb(t)), "be"), ""
             elif text in words.COPULAS or text in words.CHANGE_VERBS:

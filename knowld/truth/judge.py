@@ -7,7 +7,7 @@ from knowld.truth.claims import MAX_CLAUSE, Clause, read, sentences
 from knowld.truth.compare import compare
 from knowld.truth.contrast import COMPATIBLE, CORRECTION, RELATED, RIVAL, UNRELATED, Verdict
 from knowld.truth.lexicon import VERBS, Word, keys
-from knowld.truth.words import LIGHT_VERBS
+from knowld.truth.words import AGES, LIGHT_VERBS
 from knowld.words import terms
 
 MAX_CLAUSES = 6  # of each text, after the sentences that both have are set aside
@@ -70,6 +70,8 @@ def _judge_texts(old: str, new: str) -> Verdict:
     opens = all(not b.words or b.announces or any(b.keys == a.keys for a in olds) for b in news[:first])
     known = frozenset[str]().union(*(a.keys for a in olds))
     narrowed = any(w.key not in known and (w.qualifies or w.text == "only") for b in news for w in b.words)
+    # Unless the text says that something changed, a further sentence may say what the first is about.
+    narrowed = narrowed or (len(news) > len(olds) and not any(b.announces or b.negated for b in news))
     whole = len(dropped) <= MAX_CLAUSES and max(map(len, dropped + added)) <= MAX_CLAUSE
     return best if kept and opens and whole and not narrowed else RIVAL
 
@@ -117,20 +119,27 @@ def _with_titles(verdict: Verdict, old: Atom, new: Atom, old_title: Clause, new_
         for title, other in ((old_title, new_title), (new_title, old_title))
     )
     thin = len(before & after) < 2  # "The timeout is 5 s" leaves it to the title to say whose
-    if any(thin or w.qualifies for w in old_only + new_only) and not (thin and new_title.announces):
-        return RIVAL
     if old_only and new_only and not new_title.announces:
         named = all(any(w.kind == "name" for w in side) for side in (old_only, new_only))
         about_content = old_title.keys & before and new_title.keys & after
         parallel = len(old_title.words) == len(new_title.words) and len(old_only) == len(new_only) == 1
-        parallel = parallel and (old_only[0] is not old_title.words[-1] or not old_only[0].follows)
+        parallel = parallel and (named or old_only[0] is not old_title.words[-1] or not old_only[0].follows)
+        if parallel and _names_another(old_only[0], new_only[0]) and not _announces(new.content):
+            return RELATED  # "Import limits" and "Export limits"
         if named or parallel or (len(before & after) < 3 and not about_content):
             return RIVAL
         # "Responses are cached for 5 minutes" holds of many things, and the titles say of which.
         generic = not any(w.kind == "name" for w in read(old.content[:MAX_CLAUSE]).subject)
         if generic and not _announces(new.content):
             return RIVAL
+    if any(thin or w.qualifies for w in old_only + new_only) and not (thin and new_title.announces):
+        return RIVAL
     return verdict
+
+
+def _names_another(before: Word, after: Word) -> bool:
+    """As against "Old limit" and "New limit", or "Longer timeout"."""
+    return not (before.text in AGES or after.text in AGES or after.text.endswith(("er", "ed")))
 
 
 def _may_name(word: Word, title: Clause) -> bool:

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 
 import Stemmer
 
-from knowld.truth import words
+from knowld.truth import kinds, words
 
 Zone = Literal["subject", "predicate", "condition"]
 _NOUN = re.compile(r"(?:ion|ment|er|or|ency|encie|age)s?$")
@@ -44,11 +44,11 @@ class Family(NamedTuple):
 
 
 _FAMILIES = [
-    Family(frozenset(members.split()), frozenset(map(key_of, about.split())), line in words.LOOSE_FAMILIES)
-    for line in words.FAMILIES + words.LOOSE_FAMILIES
+    Family(frozenset(members.split()), frozenset(map(key_of, about.split())), line in kinds.LOOSE_FAMILIES)
+    for line in kinds.FAMILIES + kinds.LOOSE_FAMILIES
     for about, members in [line.split(":")]
 ]
-_QUALIFIERS = {word: str(n) for n, line in enumerate(words.QUALIFIERS) for word in line.split()}
+_QUALIFIERS = {word: str(n) for n, line in enumerate(kinds.QUALIFIERS) for word in line.split()}
 _VERB_FORMS = words.ONE_VERBS | words.KIND_VERBS | words.MANY_VERBS
 VERBS = keys(_VERB_FORMS)
 

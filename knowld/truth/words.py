@@ -29,12 +29,14 @@ ADDITIONS = _set("""
 HEDGES = _set("""
     might maybe perhaps probably possibly could would planned planning propose proposed proposal proposes
     consider considered considering evaluating tried trying try want wants hope hopes idea suggest suggested
-    suggests rejected someday eventually soon next temporarily sometimes ? wrongly mistakenly
+    suggests rejected someday eventually soon next temporarily sometimes ? wrongly mistakenly think guess
+    vielleicht возможно quizás talvez 可能
 """)
 PENDING = _set("will being until till")  # not so yet, or not for good
 PAST = _set("""
     was were had previously formerly originally once ago yesterday took went ran made got saw met gave found
-    wrote broke bought won lost began spent said told came left felt
+    wrote broke bought won lost began spent said told came left felt waren hatte était fue estuvo foi был
+    была было были раньше 了 以前 ました でした đã
 """)
 NOW = _set("""
     now nowadays henceforth anymore instead actually теперь jetzt nun ahora maintenant désormais agora 现在
@@ -42,7 +44,12 @@ NOW = _set("""
 """)
 
 LEAD_INS = _set("correction update updated actually")  # as in "Update: ..."
+AGES = _set("old new current latest initial final previous actual correct more less")
 INDEFINITE = _set("a an some several many most one")
+# Small words that tell two things apart, when each claim has another one of a line.
+OPPOSITES = tuple(
+    map(_set, ("this that", "my our your their", "each all some", "to from", "with without", "before after"))
+)
 
 # Verbs, by how many values they take at once.
 CHANGE_VERBS = _set("""
@@ -69,6 +76,10 @@ ONE_AFTER = (
     (_set("serve"), ("from",)),
     (_set("хранятся gespeichert"), ("в", "in")),
 )
+# With these, even a name that nothing is known of takes the place of another.
+SOLE_VERBS = (AGENT_VERBS - _set("handle install")) | _set("born die reside pin default belong base")
+# These run on one version of a thing. A bug may happen on many.
+VERSION_VERBS = USE_VERBS | _set("be run require pin build compile target base")
 ONE_VERBS = frozenset[str]().union(*(verbs for verbs, _ in ONE_AFTER))
 # These take one value of a kind, but several kinds: built with Vite, and built with React.
 KIND_VERBS = LIGHT_VERBS | _set("""
@@ -82,8 +93,9 @@ MANY_VERBS = _set("""
     respond throw raise require need has have had offer integrate connect read write consume produce
     subscribe cover tested affect block trigger cause available compatible ignore exclude skip add fix visit
     attend member part example fan contributor maintainer reviewer review approve notify access fail break
-    ban forbid prohibit deprecate mention link speak sync mirror replicate поддерживает зависит unterstützt
-    soporta admite suporta supporte hỗ 支持 依赖 対応 サポート 依存 지원
+    ban forbid prohibit deprecate mention link speak sync mirror replicate familiar interested experienced
+    learn explain translate поддерживает зависит unterstützt soporta admite suporta supporte hỗ 支持 依赖
+    対応 サポート 依存 지원
 """)
 NEED_VERBS = _set("require need depend")
 
@@ -94,7 +106,22 @@ ATTRIBUTES = _set("""
     bucket command tool framework library provider vendor backend engine database language runtime algorithm
     strategy policy size length width limit count threshold timeout target deadline date channel prefix
     image license licence model platform queue broker store capital ceo cto maximum minimum concurrency ttl
-    interval rate порт puerto porta cổng 端口 ポート 포트 версия versión 版本 バージョン
+    interval rate порт puerto porta cổng 端口 ポート 포트
+""")
+# With the nouns above, these show that an amount was chosen, and not just observed.
+SETTING_WORDS = ATTRIBUTES | _set("""
+    expire keep retry quota budget cache pool price cost require must sample trial
+    zeitlimit größe dateigröße maximale maximal höchstens beträgt ablauf aufbewahrt gültig
+    límite espera máximo máxima tamaño expira caduca caché reintentan limite délai taille tamanho massimo
+    таймаут тайм-аут лимит размер максимум максимальный срок кэш кеш хранятся живёт истекает действует
+    超时 过期 上限 限制 大小 保留 最大 最多 重试 缓存 有效期
+    タイムアウト 期限 制限 サイズ 再試行 保持 保存 キャッシュ
+    타임아웃 만료 제한 최대 크기 hạn chờ önbellek süresi όριο مهلة अवधि सीमा
+""")
+# An amount beside one of these is one reading of many.
+READINGS = _set("""
+    result score latency throughput measure measurement benchmark reading reach peak average median take
+    incident outage downtime show example option scenario
 """)
 ROLES = _set("own owner lead manager head chair contact captain default primary ceo cto on-call")
 # A number after one of these says which one, not how much.
@@ -163,93 +190,3 @@ UNITS = {
 }
 PERIODS = {"hourly": 3600, "daily": 86400, "nightly": 86400, "weekly": 604800, "monthly": 2592000}
 PERIODS |= {"fortnightly": 1209600, "quarterly": 7776000, "yearly": 31536000, "annually": 31536000}
-
-# Two claims that name different members of one line are about different things.
-QUALIFIERS = (
-    "production staging development local qa sandbox preview canary ci uat",
-    "ios android web desktop mobile windows linux macos ubuntu debian alpine",
-    "safari firefox chrome edge chromium opera",
-    "frontend backend",
-    "unit integration e2e smoke",
-    "public private internal external admin",
-    "free pro enterprise premium paid trial",
-    "inbound outbound incoming outgoing ingress egress",
-    "primary secondary replica standby fallback",
-    "minimum limit least most",
-    "eu uk usa apac emea",
-    "arm64 amd64 x86 x86_64 aarch64",
-    "p50 p90 p95 p99",
-    "legacy",
-)
-
-# Things that stand in for each other, after the words that only say what they are.
-FAMILIES = (
-    "database store data: postgresql mysql mariadb sqlite cockroachdb mongodb dynamodb cassandra oracle",
-    "runtime: node deno bun",
-    "cache store: redis memcached valkey dragonfly",
-    "warehouse data: snowflake redshift bigquery clickhouse databricks duckdb",
-    "search engine: elasticsearch opensearch meilisearch typesense algolia solr",
-    "queue message broker bus: kafka rabbitmq sqs nats pulsar kinesis activemq redpanda pubsub",
-    "job queue task: celery temporal sidekiq resque rq bullmq dramatiq airflow dagster prefect",
-    "package manager install dependency: npm pnpm yarn bun",
-    "package manager install dependency: pip poetry uv pipenv conda pdm hatch",
-    "test runner framework: jest vitest mocha jasmine ava karma",
-    "test runner framework: pytest unittest nose",
-    "test runner framework: cypress playwright selenium puppeteer",
-    "format code: black ruff yapf autopep8",
-    "lint code: flake8 pylint ruff",
-    "format code: prettier biome dprint",
-    "lint code: eslint tslint biome oxlint",
-    "type check checker: mypy pyright pyre ty",
-    "bundle bundler build tool: webpack vite rollup esbuild parcel turbopack rspack",
-    "build tool system: maven gradle bazel cmake meson sbt",
-    "framework ui: react vue angular svelte ember preact",
-    "framework: django flask fastapi rails express fastify koa nestjs laravel",
-    "orm: prisma drizzle typeorm sequelize knex sqlalchemy peewee",
-    "documentation generator: sphinx mkdocs docusaurus vitepress hugo jekyll",
-    "editor: vim neovim emacs helix vscode zed",
-    "schema migration: flyway liquibase alembic",
-    "state management: redux zustand mobx jotai recoil",
-    "http client: axios ky httpx aiohttp",
-    "date library: moment moment.js dayjs luxon date-fns",
-    "log logger library: winston pino bunyan log4j logback zap logrus zerolog slog structlog loguru",
-    "ci pipeline: jenkins circleci travis buildkite teamcity github gitlab bitbucket",
-    "host deploy: heroku fly.io vercel netlify render railway cloudflare aws gcp azure digitalocean hetzner",
-    "orchestration deploy: kubernetes nomad ecs swarm",
-    "container runtime: docker podman containerd",
-    "infrastructure provision: terraform pulumi cloudformation cdk opentofu",
-    "proxy server: nginx caddy traefik haproxy envoy apache",
-    "cdn: cloudfront cloudflare fastly akamai",
-    "store bucket: s3 gcs r2 minio",
-    "error track: sentry rollbar bugsnag honeybadger",
-    "page alert: pagerduty opsgenie",
-    "payment provider: stripe adyen paypal braintree paddle mollie",
-    "email provider: sendgrid ses mailgun postmark resend mandrill",
-    "sms provider: twilio vonage messagebird sinch",
-    "auth authentication provider: auth0 okta keycloak cognito clerk",
-    "flag provider: launchdarkly unleash flagsmith statsig",
-    "issue tracker: jira linear asana trello youtrack",
-    "hash algorithm: bcrypt scrypt argon2 argon2id pbkdf2 md5 sha1 sha-1 sha256 sha-256",
-    "sign algorithm: hs256 rs256 es256 eddsa",
-    "compress: gzip brotli zstd lz4 snappy",
-    "license: mit apache-2.0 gpl gplv3 agpl bsd mpl",
-    "indent indentation: tabs spaces",
-    "case: camelcase snake_case kebab-case pascalcase",
-    "branch: main master trunk develop",
-    "level: debug info warn",
-    "status: blocked unblocked done complete completed finished pending paused in-progress underway",
-    ": enabled disabled",
-    ": open closed",
-    ": true false",
-    ": allowed forbidden prohibited banned",
-    ": required optional mandatory",
-    ": passing failing",
-)
-# These stand in for each other too, but one system often has several.
-LOOSE_FAMILIES = (
-    "language: python javascript typescript java kotlin swift rust golang ruby php scala elixir c++ c#",
-    "format: json yaml xml toml csv protobuf avro parquet msgpack",
-    "monitor: datadog prometheus grafana honeycomb splunk loki cloudwatch",
-    "protocol: rest grpc graphql soap",
-    "day: monday tuesday wednesday thursday friday saturday sunday",
-)

@@ -2,6 +2,7 @@
 
 from tests.bench.kit import load, show
 from tests.harness import ToolError
+from tests.test_judge import read_cases
 
 LOGS = ("peps", "adr-govuk-aws", "adr-gsp", "adr-moj-modernisation")
 
@@ -11,6 +12,7 @@ def run(bench):
     if pairs := bench.dataset("cases/pairs"):
         show_pairs(machine, "pairs.json", pairs, title="title")
         show_pairs(machine, "pairs.json without titles", pairs, title="content")
+    show_held_out(machine)
     linked = found = 0
     for name in (*LOGS, "locomo", "mab-sh-6k"):
         if data := bench.dataset(f"eval/{name}"):
@@ -32,7 +34,16 @@ def ids(mentions):
     return {mention["id"] for mention in mentions}
 
 
-def show_pairs(machine, label, pairs, title):
+def show_held_out(machine):
+    cases = read_cases("judge-held-out.txt")
+    pairs = {
+        kind: [[{"title": atom.title, "content": atom.content} for atom in pair] for pair in cases[label]]
+        for kind, label in (("corrections", "correction"), ("compatible", "compatible"))
+    }
+    show_pairs(machine, "held-out pairs", pairs, title="title", targets=("", ""))
+
+
+def show_pairs(machine, label, pairs, title, targets=("14", "19")):
     """Each pair in a store of its own. Marked means that the old atom carries `outdatedBy`."""
     fixed, kept = (
         [
@@ -41,8 +52,8 @@ def show_pairs(machine, label, pairs, title):
         ]
         for kind in ("corrections", "compatible")
     )
-    show(f"{label}: retired", f"{fixed.count('retired')} of {len(fixed)}", "14")
-    show(f"{label}: retired or marked", f"{len(fixed) - fixed.count('')} of {len(fixed)}", "19")
+    show(f"{label}: retired", f"{fixed.count('retired')} of {len(fixed)}", targets[0])
+    show(f"{label}: retired or marked", f"{len(fixed) - fixed.count('')} of {len(fixed)}", targets[1])
     show(f"{label}: wrongly retired", f"{kept.count('retired')} of {len(kept)}", "0")
     show(f"{label}: wrongly marked", f"{kept.count('marked')} of {len(kept)}")
 
