@@ -14,7 +14,7 @@ from knowld.store.database import Database, read_migrations
 
 _MIGRATIONS = read_migrations(Path(__file__).parent / "schema")
 _IN_MEMORY = 200
-_ON_DISK = 2_000
+_BYTES_ON_DISK = 4 << 20
 _EXPIRY_SECONDS = 7 * 24 * 3600
 _MAX_CLUES = 1_000
 _SAVES_PER_PRUNING = 200
@@ -122,9 +122,10 @@ class Roster:
 
     def _prune(self) -> None:
         self.database.execute(
-            """DELETE FROM sessions WHERE seen_at < max(?, coalesce(
-                (SELECT seen_at FROM sessions ORDER BY seen_at DESC LIMIT 1 OFFSET ?), 0))""",
-            (time.time() - _EXPIRY_SECONDS, _ON_DISK - 1),
+            """DELETE FROM sessions WHERE seen_at <= max(?, coalesce((SELECT max(seen_at) FROM (
+                SELECT seen_at, sum(length(body)) OVER (ORDER BY seen_at DESC) AS bytes FROM sessions
+            ) WHERE bytes > ?), 0))""",
+            (time.time() - _EXPIRY_SECONDS, _BYTES_ON_DISK),
         )
 
 

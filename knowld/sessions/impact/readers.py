@@ -9,10 +9,13 @@ from knowld.sessions.events import Event
 from knowld.sessions.impact.findings import Findings
 from knowld.sessions.impact.outlines import Outlines
 from knowld.sessions.impact.read_set import Reader, ReadSet
+from knowld.store.atoms import as_json
 from knowld.store.reads import Reads
 
 _MAX_LOADED = 64
 _MAX_KEPT = 2_000
+_MAX_READS = 50_000  # in all, past which the least recent readers go
+_LOADS_PER_EXPIRY = 50
 _IDLE_DAYS = 14
 _COLUMNS = ", ".join(Reader._fields)
 
@@ -30,7 +33,7 @@ class Readers:
     def of(self, event: Event, project: Project) -> ReadSet:
         name, now = (event.session, event.agent, str(project.worktree)), clock.now()
         with self._lock:
-            if self._expired_on != now[:10] or self._loads > _MAX_KEPT // 10:
+            if self._expired_on != now[:10] or self._loads > _LOADS_PER_EXPIRY:
                 self._expired_on, self._loads = now[:10], 0
                 self._expire()
             read_set = self._loaded.get(name)
@@ -90,11 +93,15 @@ class Readers:
         )
 
     def _expire(self) -> None:
+        in_use = [read_set.reader.key for read_set in self._loaded.values()]
         with self._database.transaction():
             self._database.execute(
-                """DELETE FROM readers WHERE active_at < ?
-                OR key IN (SELECT key FROM readers ORDER BY active_at DESC LIMIT -1 OFFSET ?)""",
-                (clock.ago(days=_IDLE_DAYS), _MAX_KEPT),
+                """DELETE FROM readers WHERE active_at < ? OR key IN (SELECT key FROM (
+                    SELECT key, row_number() OVER latest AS place,
+                        sum((SELECT count(*) FROM reads WHERE reader = key)) OVER latest AS reads
+                    FROM readers WINDOW latest AS (ORDER BY active_at DESC, key DESC)
+                ) WHERE (place > ? OR reads > ?) AND key NOT IN (SELECT value FROM json_each(?)))""",
+                (clock.ago(days=_IDLE_DAYS), _MAX_KEPT, _MAX_READS, as_json(in_use)),
             )
             self._database.execute(
                 "DELETE FROM outlines WHERE used_at < ?", (clock.ago(days=2 * _IDLE_DAYS),)
