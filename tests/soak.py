@@ -72,7 +72,7 @@ def survive_kills(machine, kills):
         for _ in range(kills):
             goal = len(work.wordings) + chance.randrange(2, 20)
             wait_until(lambda goal=goal: len(work.wordings) > goal, 120)
-            os.kill(wait_until(lambda: machine.pid), signal.SIGKILL)
+            machine.stop(signal.SIGKILL)
     finally:
         work.done.set()
         for thread in threads:
