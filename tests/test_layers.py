@@ -228,11 +228,11 @@ def test_a_cloned_repository_cannot_point_at_another_store(project, name):
 
 
 def test_many_projects_are_served_with_few_stores_open(machine):
-    projects = [machine.project() for _ in range(30)]
+    projects = [machine.project() for _ in range(50)]
     for project in projects:
         project.store(f"marker {project.path.name}")
     assert all(contents(project) == [f"marker {project.path.name}"] for project in projects)
-    assert machine.status()["openStores"] < 20
+    assert machine.status()["openStores"] < 35
 
 
 def test_a_workspace_shows_only_what_was_shared_and_only_to_read(machine):

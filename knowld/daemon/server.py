@@ -24,6 +24,7 @@ from knowl_shim import __version__
 from knowld.daemon import dispatch, frames, log, upkeep
 from knowld.daemon.frames import Frame, Reply
 from knowld.daemon.process import Post
+from knowld.daemon.turns import Turns
 from knowld.errors import Refused
 from knowld.recall.library import Library
 from knowld.sessions import roster
@@ -73,6 +74,7 @@ class Server:
         self._workers = anyio.CapacityLimiter(_WORKERS)
         self._accepting = anyio.CancelScope()
         self._clients = 0
+        self._turns = Turns()
 
     async def serve(self) -> None:
         listener = await SocketListener.from_socket(self._post.listener)
@@ -145,9 +147,10 @@ class Server:
         def send(progress: Reply) -> None:
             anyio.from_thread.run(_send, stream, progress)
 
-        return await anyio.to_thread.run_sync(
-            dispatch.answer, self._library, frame, send, limiter=self._workers
-        )
+        async with self._turns.take():
+            return await anyio.to_thread.run_sync(
+                dispatch.answer, self._library, frame, send, limiter=self._workers
+            )
 
     def _status(self) -> bytes:
         return msgspec.json.encode(

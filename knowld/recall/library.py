@@ -17,7 +17,7 @@ from knowld.store.reads import Reads
 from knowld.store.snapshots import KeptStore
 
 _log = logging.getLogger(__name__)
-_BUDGET = 24 << 20  # bytes for all open stores, past which the least recently used are closed
+_BUDGET = 48 << 20  # bytes for all open stores, past which the least recently used are closed
 _CONNECTION_BYTES = 3 << 19
 _ALWAYS_OPEN = 6  # so that the layers of one query never push each other out
 _RELOAD_BYTES_PER_SECOND = 4 << 20  # a store that is slow to load must be idle longer to be closed

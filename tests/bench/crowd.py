@@ -1,5 +1,6 @@
 """Many layers, projects and sessions at once, and an idle daemon."""
 
+import random
 import subprocess
 import time
 from concurrent.futures import ProcessPoolExecutor
@@ -72,12 +73,13 @@ def session(job):
     file = path / f"{agent.identity['session_id']}.py"
     file.write_text("def work():\n    pass\n")
     agent.hook("UserPromptSubmit", prompt=corpus.question(1))
-    time.sleep(max(start - time.time(), 0))
+    time.sleep(max(start - time.time(), 0) + pause * random.random())
+    asks_at = random.randrange(50)
     for number in range(200):
         name, given = ("Read", {"file_path": str(file)}) if number % 2 else ("Bash", {"command": "make test"})
         call = agent.hook_arguments("PostToolUse", tool_name=name, tool_input=given, tool_use_id=f"t{number}")
         times += timed(lambda arguments: agent.mcp.texts("knowl_hook", **arguments), [call])
-        if number % 50 == 25:
+        if number % 50 == asks_at:
             agent.mcp.call("knowl_query", query=corpus.question(number))
         time.sleep(pause)
     agent.mcp.close()
