@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 _PAUSE_SECONDS = 0.015  # a request that takes longer is slow anyway, or is waiting for the bulk work itself
-_WORK_SECONDS = 0.005  # between pauses at least, so that steady traffic can't starve the work
+_WORK_SECONDS = 0.002  # between pauses at least, so that steady traffic can't starve the work
 _deadlines: dict[int, float] = {}  # by the thread that serves an urgent request
 _resumed = threading.local()
 
@@ -21,10 +21,13 @@ def urgent() -> Iterator[None]:
 
 
 def give_way() -> None:
-    """Call it often. It costs nothing while no urgent request is being served."""
-    if not _deadlines or time.monotonic() < getattr(_resumed, "at", 0) + _WORK_SECONDS:
+    """Call it often. Most calls only read the clock."""
+    if time.monotonic() < getattr(_resumed, "at", 0) + _WORK_SECONDS:
         return
+    # A real sleep. A thread that drops the GIL only for an instant, as SQLite calls do, wins it straight
+    # back, and the event loop never gets to see the request.
+    time.sleep(0.0001)
     until = max(_deadlines.copy().values(), default=0)
     while _deadlines and time.monotonic() < until:
         time.sleep(0.0005)
-        _resumed.at = time.monotonic()
+    _resumed.at = time.monotonic()

@@ -199,7 +199,7 @@ class Database:
                 )
             connection.pragma("synchronous", "FULL" if self._durable else "NORMAL")
             connection.pragma("fullfsync", self._durable)  # on macOS, fsync alone stops at the drive's cache
-            connection.pragma("journal_size_limit", 8 << 20)
+            connection.pragma("journal_size_limit", 4 << 20)
             if version < len(self._migrations):
                 self.before_migration(connection)
                 self._migrate(connection)

@@ -104,6 +104,8 @@ class Readers:
                 (clock.ago(days=_IDLE_DAYS), _MAX_KEPT, _MAX_READS, as_json(in_use)),
             )
             self._database.execute(
-                "DELETE FROM outlines WHERE used_at < ?", (clock.ago(days=2 * _IDLE_DAYS),)
+                """DELETE FROM outlines WHERE used_at < ? OR rowid IN
+                (SELECT rowid FROM outlines ORDER BY used_at DESC, rowid DESC LIMIT -1 OFFSET ?)""",
+                (clock.ago(days=2 * _IDLE_DAYS), _MAX_READS),
             )
             self.findings.expire()
