@@ -42,14 +42,23 @@ _VENDORS = (
     ),
     ("API key", "nrak-|pmak-|figd_|r8_|sb_secret_", r"(?:NRAK-|PMAK-|figd_|r8_|sb_secret_)([\w-]{24,99})"),
     ("API key", "key-|-us", r"key-([0-9a-f]{32})\b|([0-9a-f]{32})-us\d"),
-    ("token in a URL", "@", r"https?://([0-9a-f]{40})@"),
+    ("token in a URL", "@", r"https?://(?:[0-9a-f]{32}:)?([0-9a-f]{32,40})@"),
+    (
+        "token in a URL",
+        "infura.io/|alchemy.com/|pagerduty.com/|/incomingwebhook/|/hooks/catch/",
+        r"(?:(?:infura\.io|alchemy\.com)/(?:ws/)?v\d|pagerduty\.com/integration|IncomingWebhook)/([\w-]{30,99})"
+        r"|zapier\.com/hooks/catch/\d{1,12}/(\w{6,40})",
+    ),
+    ("token in a URL", "signature=|appid=", r"(?i:signature|(?<=[?&])appid)=([A-Za-z0-9%+/]{32,99})"),
+    ("Twilio token", "twilio", r"AC[0-9a-f]{32}`?(?: / |[:/])`?([0-9a-f]{32})\b"),
+    ("Mapbox token", "sk.eyj", r"sk\.eyJ[\w-]{8,300}+\.([\w-]{10,99})"),
     (
         "private key",
         "ls0tls1crudjti",
         r"(?i:key[\w-]{0,8})[\"']?: [\"']?LS0tLS1CRUdJTi(?!BQVUJM|BDRVJU)(\w{20})",
     ),
     ("API token", "atatt|sntry|tskey-", r"(?:ATATT|sntry[su]_|tskey-)([\w=-]{28,99})"),
-    ("bot token", ":aa", r"\d{8,10}:AA([\w-]{30,40})"),
+    ("bot token", ":aa", r"(?:bot)?\d{8,10}:AA([\w-]{30,40})"),
     ("signed token", ".eyj", r"eyJ[\w-]{8,300}+\.eyJ[\w-]{4,4000}+\.([\w-]{10,99})"),
 )
 
@@ -96,8 +105,14 @@ _VALUE = (
     r"(?:\\?(?P<quote>[\"'`“‘])(?P<quoted>[^\"'`”’\n]{1,200}+)|(?P<bare>[!#-&(-+\--_a-~]{1,100}+))"
 )
 # However the sentence, table or call is built, a generated string soon after one of these is its value.
-_SURE_NAME = r"(?i)(?:(?:api|secret|access|auth|bot)[ _-]?(?:key|token)|secret|password)$"
+_SURE_NAME = r"(?i)(?:(?:api|secret|access|auth|bot)[ _-]?(?:key|token)|secret|password|\b(?:the|our) token)$"
 _SOON_AFTER = r"(?:[^\n.;]|\n *+(?=value:)){1,60}?(?<=[\s'\"`|])([A-Za-z0-9]{16,200}+)(?![\w/(-])"
+# The value comes first: "use ... as the admin password".
+_VALUE_BEFORE = (
+    r"(?<!\S)(?P<value>\S{8,200}+) (?:is|as) (?:the|our|my|its|your)"
+    r"(?: (?!(?:that|which|for|of|in|on|to|with|the|an?) )[\w-]{1,20}+){0,3}? $"
+)
+_ENDS_PHRASE = r"\s*(?:$|[.,;:!)\n])| (?:for|of|on|in|to|when|and)\b"
 _NOT_SECRET_NAME = (
     r"(?i)(?:public|pub|publishable|primary|foreign|cache|idempotency|partition|sort|gpg|pgp|kms|host|site|"
     r"object|s3|routing|dedup\w*|lookup|redis|page|next|continuation|design|row|shard)[ _-]?$"
@@ -167,7 +182,8 @@ def _named_secret(text: str) -> str | None:
     """A value that the words before it call a password, a key or a token."""
     for name in _compile(_NAME).finditer(text):
         before = text[max(0, name.start() - 16) : name.start()]
-        if _compile(_SURE_NAME).search(before + name[0]) and _is_generated_soon(text, name.end()):
+        is_sure = _compile(_SURE_NAME).search(before + name[0])
+        if (is_sure and _is_generated_soon(text, name.end())) or _follows_its_value(text, name, before):
             return "password" if name["password"] else "secret key or token"
         found = _compile(_VALUE).match(text, name.end())
         if not found or (name[0] == "auth" and before.endswith(("for ", "of ", "in "))):  # the subsystem
@@ -203,6 +219,17 @@ def _is_generated_soon(text: str, start: int) -> bool:
     value = found[1] if found else ""
     mixed = value not in (value.lower(), value.upper()) and not value.isalpha()
     return mixed and _is_random(value) and not _is_placeholder(value)
+
+
+def _follows_its_value(text: str, name: re.Match[str], before: str) -> bool:
+    if not _compile(_ENDS_PHRASE).match(text, name.end()) or _compile(_NOT_SECRET_NAME).search(before):
+        return False  # "the password hasher", "the cache key"
+    found = _compile(_VALUE_BEFORE).search(text, max(0, name.start() - 280), name.start())
+    value = _trim(found["value"]) if found else ""
+    if _is_reference(value):
+        return False
+    chosen = name["password"] and all(_compile(kind).search(value) for kind in ("[A-Za-z]", r"\d"))
+    return _is_random(value) or bool(chosen and _is_password(value, literal=False, alone=False))
 
 
 def _trim(value: str) -> str:

@@ -71,6 +71,17 @@ os.environ.setdefault('API_TOKEN', '{RANDOM}')
 The API key we use in production is {RANDOM}
 pass¦word\u00a0=\u00a0Zx81¦kq!Pw0e
 gh¦p_\u200b{RANDOM}
+Use {RANDOM} as the API key.
+{HEX} is our deploy token for CI
+Use `Tr0ub¦4dor&3` as the admin pass¦word
+The token, {RANDOM}, is for CI
+The RPC endpoint is https://mainnet.inf¦ura.io/v3/{HEX}
+https://{HEX}@errors.example.test/42
+https://x.webhook.office.com/webhookb2/a@b/Incoming¦Webhook/{HEX}/c
+https://api.telegram.org/bot123456789:¦AA{RANDOM}/send
+https://files.example.test/a.zip?X-Amz-Sig¦nature={HEX}{HEX}
+Twilio: A¦C{HEX} / {HEX}
+sk.ey¦J1IjoiZm9vIn0.{RANDOM}
 """.strip().splitlines()
 
 HARMLESS = f"""
@@ -125,6 +136,12 @@ The password is base64-encoded in the manifest
 The API key check is done by OAuth2ClientCredentialsValidator
 Log in with SSO: see docs/Auth2Setup.md
 task-runner-with-a-very-long-name-2
+Use argon2id as the password hasher
+Use DB_PASSWORD_V2 as the password
+Use {HEX} as the cache key
+{HEX} is the commit that broke auth
+{HEX} is the fix for auth.
+customer_id2 is the key
 """.strip().splitlines()
 
 
