@@ -7,6 +7,7 @@ import jsonschema
 import pytest
 from mcp import Client, StdioServerParameters
 
+from tests.agent import Agent
 from tests.harness import BIN, ToolError
 
 
@@ -68,6 +69,17 @@ def test_a_bad_line_gets_its_error_and_the_session_goes_on(project, line, code):
     bridge.send(line)
     assert bridge.receive()["error"]["code"] == code
     assert bridge.request("ping")["result"] == {}
+
+
+def test_half_an_emoji_fails_no_tool_and_no_hook(project):
+    bridge, cut = project.mcp(), "Releases are tagged by the bot \\ud83d 🎉 \ud83d"
+    stored = bridge.call("knowl_store", content=cut)["id"]
+    [row] = bridge.call("knowl_query", query="\ude00 who tags releases?")
+    assert row["content"] == cut.replace("\ud83d", "\ufffd")
+    agent = Agent(project)
+    agent.hook("UserPromptSubmit", prompt=cut)
+    assert stored in agent.heard[0]
+    assert stored in project.hook("claude", "UserPromptSubmit", {"session_id": "s", "prompt": cut}).stdout
 
 
 def test_an_oversized_call_is_refused_and_the_session_goes_on(project):

@@ -29,19 +29,17 @@ def answer(library: Library, frame: Frame, send: Callable[[Reply], None]) -> Rep
 
 
 def _route(library: Library, frame: Frame, send: Callable[[Reply], None]) -> Reply:
-    context = frame.context
+    context, body = frame.context, frame.json()
     if frame.kind == "mcp":
-        return Reply(b"0", *protocol.handle(library, frame.body, context))
+        return Reply(b"0", *protocol.handle(library, body, context))
     if frame.kind == "hook":
-        output = run_command_hook(
-            library, context.get("host", ""), context.get("event", ""), frame.body, context
-        )
+        output = run_command_hook(library, context.get("host", ""), context.get("event", ""), body, context)
         return Reply(b"%d" % output.exit_code, output.stdout.encode(), output.stderr.encode())
     if frame.kind == "call":
         actor = context.get("actor") or protocol.calling_session(context, {})
         scope = Scope(library, context.get("cwd", ""), actor)
         scope.progress = lambda *step: send(Reply(b"progress", msgspec.json.encode(step)))
-        result = operations.run(scope, context.get("operation", ""), frame.body)
+        result = operations.run(scope, context.get("operation", ""), body)
         calls.note_command(scope, context.get("operation", ""))
         return Reply(b"0", result, "\n".join(dict.fromkeys(scope.notices)).encode(errors="replace"))
     return Reply.error(f"unknown kind of request {frame.kind!r}; it must be call, hook or mcp")

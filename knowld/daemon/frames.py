@@ -11,6 +11,7 @@ from knowl_shim.wire import MAX_BODY
 from knowld.errors import Refused
 
 _HEADER = re.compile(rb"([a-z]{1,12}) ([\w.+-]{1,40}) (\d{1,12}) (\d{1,12})")
+_ESCAPE = re.compile(rb"\\(?:\\|ud[89ab]\w\w\\ud[c-f]\w\w|(ud[89a-f]\w\w))", re.IGNORECASE)
 _MAX_HEADER = 100
 _MAX_CONTEXT = 64 * 1024
 
@@ -20,6 +21,12 @@ class Frame(NamedTuple):
     version: str
     context: dict[str, str]
     body: bytes
+
+    def json(self) -> bytes:
+        """The body. A host that cuts text inside an emoji leaves half of one, which is no character."""
+        if b"\\ud" not in self.body and b"\\uD" not in self.body:
+            return self.body
+        return _ESCAPE.sub(lambda escape: rb"\ufffd" if escape[1] else escape[0], self.body)
 
 
 class Reply(NamedTuple):

@@ -22,11 +22,13 @@ from knowld.recall.library import Library
 from knowld.recall.scope import Scope
 from knowld.sessions import engine, health, pausing
 from knowld.sessions.events import Event
+from knowld.sessions.state import keep_latest
 
 _NEUTRAL = HookOutput()
 _log = logging.getLogger(__name__)
 _twins = Twins()
-_only_started: set[str] = set()  # new sessions that have sent nothing since their start
+_only_started: dict[str, None] = {}  # new sessions that have sent nothing since their start
+_MAX_ONLY_STARTED = 1_000
 
 
 def run_command_hook(
@@ -36,8 +38,7 @@ def run_command_hook(
         return _NEUTRAL
     try:
         profile = named(host)
-        # Unlike msgspec, this takes the half of an emoji that a host leaves when it cuts a tool's output.
-        fields = msgspec.convert(json.loads(payload), dict[str, Any])
+        fields = msgspec.convert(json.loads(payload), dict[str, Any])  # unlike msgspec, it takes a BOM
     except Refused as error:
         return HookOutput(stderr=f"{error}\n")
     except (ValueError, RecursionError):
@@ -107,9 +108,10 @@ def _ends_unheard(event: Event) -> bool:
     """A host that can't reach the MCP server sends only its start and its end, which take the shim."""
     unheard = event.session in _only_started
     if event.kind == "start" and not (event.resumed or event.fork or event.compacted):
-        _only_started.add(event.session)
+        _only_started[event.session] = None
+        keep_latest(_only_started, _MAX_ONLY_STARTED)
     elif unheard:
-        _only_started.discard(event.session)
+        _only_started.pop(event.session, None)
     return unheard and event.kind == "end"
 
 

@@ -3,7 +3,7 @@
 from contextlib import suppress
 from pathlib import Path
 
-from knowld.errors import KnowlError
+from knowld.errors import Damaged, KnowlError
 from knowld.store.database import Database, read_migrations
 
 _MIGRATIONS = read_migrations(Path(__file__).parent / "reads_schema")
@@ -30,6 +30,6 @@ class Reads(Database):
 
     def discard_if_damaged(self, error: Exception) -> bool:
         """True if the file is gone after this error, and must be created again."""
-        if str(error).startswith(f"{self.path} is damaged"):
+        if isinstance(error, Damaged) and str(self.path) in str(error):
             self.path.unlink(missing_ok=True)
         return not self.path.exists()
