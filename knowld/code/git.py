@@ -1,4 +1,4 @@
-"""What has changed in a worktree since a git ref."""
+"""What git knows of a worktree: its files, and what has changed since a ref."""
 
 import os
 import subprocess
@@ -35,6 +35,13 @@ def diff_since(root: str, ref: str) -> Diff:
 
 def content_at(root: str, commit: str, path: str) -> bytes | None:
     return _git(root, "cat-file", "blob", f"{commit}:./{path}")
+
+
+def files_matching(root: str, globs: list[str]) -> list[str]:
+    """Tracked or not, less what is ignored. None outside a repository."""
+    patterns = (f":(glob){glob}" for glob in globs)
+    listed = _git(root, "ls-files", "-z", "--cached", "--others", "--exclude-standard", "--", *patterns)
+    return sorted({*os.fsdecode(listed or b"").split("\0")[:-1]})
 
 
 def _git(root: str, *arguments: str) -> bytes | None:

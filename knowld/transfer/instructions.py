@@ -9,6 +9,7 @@ from typing import Any
 from knowld.atoms import Category, shorten
 from knowld.projects import Project
 from knowld.transfer.markdown import Document, Passage, plain
+from knowld.transfer.sources import SCOPED_TO_FOLDER
 
 # Each category's cues, in a passage's opening and in its headings. The first that fits wins.
 _DECIDED = r"\bwe (?:chose|decided|picked|settled|switched|moved)\b|\bdecided to\b|決定しま|决定"
@@ -54,7 +55,6 @@ _FORBIDDING = re.compile(
     r"(?: ?(?:do|use|this|these|actions|patterns|practices|examples?|事項|事项))*\W*"
 )
 _BOILERPLATE = re.compile(r"This file provides guidance to [^\n]* code in this repository\.")
-_SCOPED_TO_FOLDER = ("CLAUDE.md", "CLAUDE.local.md", "AGENTS.md", "GEMINI.md")
 INCLUDE = re.compile(r"@([\w./~-]+\.md)")
 
 
@@ -108,7 +108,7 @@ def _reach(document: Document, project: Project | None, is_rule: bool) -> str:
     names = ("globs", "paths", "applyto") if is_rule else ("applyto",)
     if globs := next(filter(None, map(document.fields.get, names)), None):
         return re.sub(r"[\[\]\"']", "", globs)
-    if project is None or document.path.name not in _SCOPED_TO_FOLDER:
+    if project is None or document.path.name not in SCOPED_TO_FOLDER:
         return ""
     folder = project.relative(str(document.path.parent), project.worktree) or "."
     return "" if folder.startswith(".") else f"{folder}/"

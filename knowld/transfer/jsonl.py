@@ -91,7 +91,9 @@ def _parse(path: Path, number: int, line: bytes, shape: Any) -> Any:
     try:
         return msgspec.json.decode(line, type=shape)
     except (ValueError, RecursionError) as error:
-        cause = "not UTF-8 text" if isinstance(error, UnicodeError) else str(error)[:120]
+        if isinstance(error, UnicodeError) or b"\0" in line:
+            raise Refused(f"{path} line {number} is not UTF-8 text; save it as UTF-8") from None
+        cause = str(error)[:120]
         raise Refused(
             f"{path} line {number} is not a record of an export, or is truncated ({cause}); {_AGAIN}"
         ) from None

@@ -3,10 +3,12 @@
 import os
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
+from knowld.code import git
 from knowld.errors import Refused
-from knowld.projects import Project
+from knowld.projects import FOLDER, Project
 from knowld.store import transfer
 from knowld.store.atoms import Store
 from knowld.transfer.readable import MARK
@@ -15,8 +17,9 @@ TAG = "imported"  # on each atom that came from such a file
 ADR_FOLDERS = ("adr", "adrs", "decisions", "decision-records", "architecture-decisions")
 _MAX_FILES = 5_000
 _MAX_BYTES = 20 << 20
+SCOPED_TO_FOLDER = ("CLAUDE.md", "CLAUDE.local.md", "AGENTS.md", "GEMINI.md")
 _USUAL = (
-    *("CLAUDE.md", "CLAUDE.local.md", ".claude/CLAUDE.md", ".claude/rules", "AGENTS.md", "GEMINI.md"),
+    *(*SCOPED_TO_FOLDER, ".claude/CLAUDE.md", ".claude/rules"),
     *(".cursorrules", ".cursor/rules", ".windsurfrules", ".clinerules", ".windsurf/rules"),
     *(".github/copilot-instructions.md", ".github/instructions"),
     *(
@@ -25,6 +28,7 @@ _USUAL = (
         for name in ADR_FOLDERS
     ),
 )
+_NOT_OURS = {".git", ".knowl", ".venv", "node_modules", "vendor", "third_party"}
 _MARKDOWN = re.compile(r"\.(?:md|mdc|mdx|markdown|cursorrules)(?:\.txt)?$", re.IGNORECASE)
 _OTHER_MARKUP = (".rst", ".adoc", ".asciidoc")
 _NOT_A_RECORD = re.compile(r"readme\.|index\.|(?:adr|madr|decision|record|[-_0xn])*template\.", re.IGNORECASE)
@@ -48,13 +52,23 @@ def unfit(path: Path) -> str:
 def usual(root: Path) -> list[Path]:
     """A project's instruction files, rule and ADR folders, and Claude Code's memory of it."""
     # A link in a cloned repository could lead to any file of the user's.
-    own = [root / name for name in _USUAL if Path(os.path.realpath(root / name)).is_relative_to(root)]
+    names = (*_USUAL, *_nested(root))
+    own = [root / name for name in names if Path(os.path.realpath(root / name)).is_relative_to(root)]
     found = [
         path.resolve()
         for path in (*own, memory_folder(root))
         if path.is_file() or (path.is_dir() and any(path.iterdir()))
     ]
     return list(dict.fromkeys(found))
+
+
+def _nested(root: Path) -> Iterator[str]:
+    """The instructions of its subfolders, unless one is a project of its own."""
+    with suppress(Refused):  # without git
+        for name in git.files_matching(str(root), [f"*/**/{name}" for name in SCOPED_TO_FOLDER]):
+            folders = Path(name).parents[:-1]
+            if not any(one.name in _NOT_OURS or (root / one / FOLDER).exists() for one in folders):
+                yield name
 
 
 def unimported(project: Project, store: Store) -> list[str]:
@@ -81,7 +95,7 @@ def _within(path: Path) -> Iterator[Path]:
     if path.is_file():
         yield path
     for folder, folders, names in os.walk(path):
-        folders[:] = sorted(set(folders) - {".git", ".knowl", ".venv", "node_modules"})
+        folders[:] = sorted(set(folders) - _NOT_OURS)
         records = any(name[0].isdigit() for name in names) or Path(folder).name.lower() in ADR_FOLDERS
         wanted = [
             name for name in names if _MARKDOWN.search(name) or (records and name.endswith(_OTHER_MARKUP))

@@ -138,6 +138,7 @@ def test_a_truncated_or_altered_file_changes_nothing_and_a_resaved_one_imports(p
         (b"", "truncated"),
         (good.replace(b"500 entries", b"900 entries"), "checksum"),
         (good + good, "after its checksum"),
+        (good.decode().encode("utf-16"), "not UTF-8"),
     ]:
         path.write_bytes(bad)
         with pytest.raises(ToolError, match=cause):

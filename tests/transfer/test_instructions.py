@@ -292,6 +292,17 @@ def test_private_text_does_not_become_shareable_by_a_detour(project):
     assert "--namespace" in project.fails("import", "mine.jsonl")
 
 
+def test_a_project_stands_for_the_instructions_of_its_own_subfolders_too(project):
+    write(project, ".gitignore", "build/\n")
+    for folder in ("packages/api", "build", "vendor/lib", "tool"):
+        write(project, f"{folder}/AGENTS.md", f"Said in {folder}.\n")
+    (project / "tool").cli("init")
+    assert bring(project, ".") == {"added": 1}
+    assert [atom["content"] for atom in atoms(project)] == [
+        "Said in packages/api.\n\nApplies to: packages/api/"
+    ]
+
+
 def test_a_projects_deleted_files_and_memories_are_retired(project):
     folder = re.sub(r"[^a-zA-Z0-9]", "-", str(project.path))
     files = [project.path / "CLAUDE.md", project.machine.home / ".claude/projects" / folder / "memory/a.md"]
