@@ -237,6 +237,18 @@ def test_search_and_history_agree_with_a_model_of_the_store(shared_machine):
     run_state_machine_as_test(Memory, settings=settings(max_examples=8, stateful_step_count=15))
 
 
+def test_keywords_already_looked_up_follow_an_edit(project):
+    project.cli("config", "set", "search.vector.enabled", "false")
+    atom_id = project.store("heron otter")
+
+    def found():
+        return [word for word in ("heron", "otter", "badger") if project.query(word)]
+
+    assert found() == ["heron", "otter"]
+    project.call("knowledge.update", id=atom_id, content="otter badger")
+    assert found() == ["otter", "badger"]
+
+
 def test_steps_and_alternatives_can_be_edited(project):
     atom_id = project.store("Releasing", category="skill", steps=["Tag"])
     project.cli("update", atom_id, "--step", "Test", "--step", "Tag", "--alternative", "By hand")

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from knowld.atoms import Category, Status
 from knowld.errors import Unusable
-from knowld.recall.arrays import Floats, Mask, numbers, pack, with_room
+from knowld.recall.arrays import Floats, Keys, Mask, numbers, pack, with_room
 from knowld.recall.embedder import Embedder, Models
 from knowld.recall.graph import drop_cached_graphs
 from knowld.recall.keywords import Keywords
@@ -35,7 +35,7 @@ class Filter(NamedTuple):
     category: Category | None = None
     tags: tuple[str, ...] = ()
     shared_only: bool = False
-    keys: list[int] | None = None
+    keys: Keys | list[int] | None = None
 
 
 class Index:
@@ -199,9 +199,8 @@ class Index:
             self._make_room(max(changed))
             self._statuses[changed] = 0
             self._read_facets(changed)
-        if journal.rewritten:
-            self.keywords.clear()
-        elif journal.added:
+        self.keywords.drop(journal.terms)
+        if journal.added:
             for key, atom in sorted(self.store.by_keys(journal.added).items()):
                 self.keywords.add(key, terms(searchable(atom)))
         if self._vectors and (keys := sorted(journal.added | journal.rewritten | journal.embedded)):

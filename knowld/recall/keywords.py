@@ -40,9 +40,11 @@ class Keywords:
                 keys.append(key)
                 self.bytes += keys.itemsize
 
-    def clear(self) -> None:
-        self._holders.clear()
-        self.bytes = 0
+    def drop(self, terms: Iterable[str] | None) -> None:
+        """Have these lists read again. None stands for all."""
+        for term in list(self._holders) if terms is None else terms:
+            if (keys := self._holders.pop(term, None)) is not None:
+                self.bytes -= _size(keys)
 
     def _list(self, term: str) -> "array[int]":
         keys = self._holders.pop(term, None)

@@ -1,6 +1,9 @@
 """Searching what was believed at an earlier time."""
 
+import numpy as np
+
 from knowld.atoms import Atom
+from knowld.recall.arrays import numbers
 from knowld.recall.calibration import scale_of
 from knowld.recall.index import Filter, Index
 from knowld.recall.ranking import Hit, Question, in_order, rank, to_hit
@@ -13,16 +16,19 @@ _REWORDED_CANDIDATES = 30
 
 def rank_as_of(moment: str, index: Index, question: Question, wanted: Filter, limit: int) -> list[Hit]:
     """The indexes know only today's wording, so the atoms reworded since then are scored one by one."""
-    store = index.store
-    with store:
-        believed = set(history.keys_with_status_at(store, wanted.status or "active", moment))
-        reworded = believed.intersection(history.keys_restated_after(store, moment))
-        with index.current():
-            allowed = index.allowed(wanted._replace(status=None))
-        # A linked repository shares what an atom says now, and never an earlier wording.
-        atoms = store.by_keys(key for key in reworded if allowed[key] and not wanted.shared_only).values()
+    store, status, reworded = index.store, wanted.status or "active", list[int]()
+    with index.current():
+        allowed = index.allowed(wanted._replace(status=None))
+        unaltered = index.allowed(Filter(status))
+        for status_then, restated, listed in history.changed_after(store, moment):
+            keys = numbers(listed)
+            unaltered[keys] = status_then == status and not restated
+            # A linked repository shares what an atom says now, and never an earlier wording.
+            if status_then == status and restated and not wanted.shared_only:
+                reworded = keys[allowed[keys]].tolist()
+        atoms = store.by_keys(reworded).values()
         earlier = [then for atom in atoms if (then := history.as_it_was(store, atom, moment))]
-    hits = rank(index, question, wanted._replace(status=None, keys=list(believed - reworded)), limit)
+    hits = rank(index, question, wanted._replace(status=None, keys=np.flatnonzero(unaltered)), limit)
     for hit in hits:
         hit.atom = history.as_it_was(store, hit.atom, moment) or hit.atom
     return in_order(hits + _score_earlier(index, question, earlier))[:limit]

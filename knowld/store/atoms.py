@@ -66,6 +66,13 @@ class Journal:
         self.touched: set[int] = set()  # only the status, category or visibility can differ
         self.rewritten: set[int] = set()  # the text differs, or the atom is gone
         self.embedded: set[int] = set()
+        self.terms: set[str] | None = set()  # that rewritten atoms gained or lost; None if unknown
+
+    def note_undone(self, keys: list[int]) -> None:
+        """These atoms are gone, or back at a text that is not at hand."""
+        if keys:
+            self.rewritten.update(keys)
+            self.terms = None
 
 
 class Store(Database):
@@ -99,7 +106,7 @@ class Store(Database):
                 with super().transaction():
                     yield
             except BaseException:
-                self.journal.rewritten.update(self._written[start:])  # the index may have seen them
+                self.journal.note_undone(self._written[start:])  # the index may have seen them
                 raise
             finally:
                 if outermost:
@@ -235,7 +242,7 @@ class Store(Database):
                     "INSERT INTO changes VALUES (NULL, ?, ?, 'forget', NULL, '', NULL)", (atom_id, now)
                 )
                 self._written.append(key)
-                self.journal.rewritten.add(key)
+                self.journal.note_undone([key])
 
     def scrub(self) -> None:
         """Rewrite the file, so that nothing deleted stays in the keyword index, a free page or the WAL."""
@@ -252,6 +259,8 @@ class Store(Database):
         if words is not None:
             verb = "INSERT OR REPLACE" if before else "INSERT"
             self.execute(f"{verb} INTO keywords (rowid, terms) VALUES (?, ?)", (key, " ".join(words)))
+        if before and words is not None and journal.terms is not None:
+            journal.terms |= words.keys() ^ set(terms(searchable(before)))
         if before and before.text != atom.text:
             self.execute("DELETE FROM vectors WHERE atom_key = ?", (key,))
         if before and (before.tags, before.affected_paths) == (atom.tags, atom.affected_paths):

@@ -39,17 +39,17 @@ def predecessors(store: Store, atom_id: str) -> list[Atom]:
     return [atom for atom in replaced if atom.superseded_by_id == atom_id]
 
 
-def keys_with_status_at(store: Store, status: Status, moment: str) -> list[int]:
-    return store.column(
-        """SELECT key FROM atoms JOIN (
-            SELECT atom_id, status AS status_then, max(seq) FROM changes WHERE at <= ? GROUP BY atom_id
-        ) ON atom_id = id WHERE status_then = ?""",
-        (moment, status),
+def changed_after(store: Store, moment: str) -> list[tuple[Status | None, bool, str]]:
+    """The atoms that have changed since, grouped by their status then and by whether they were restated.
+
+    The status is None for those that did not exist. Keys are comma-separated.
+    """
+    return store.execute(
+        """SELECT (SELECT status FROM changes WHERE atom_id = id AND +at <= ?1 ORDER BY seq DESC LIMIT 1),
+            valid_from > ?1, group_concat(key)
+        FROM atoms WHERE id IN (SELECT atom_id FROM changes WHERE at > ?1) GROUP BY 1, 2""",
+        (moment,),
     )
-
-
-def keys_restated_after(store: Store, moment: str) -> list[int]:
-    return store.column("SELECT key FROM atoms WHERE valid_from > ?", (moment,))
 
 
 def as_it_was(store: Store, atom: Atom, moment: str) -> Atom | None:

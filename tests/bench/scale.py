@@ -1,5 +1,6 @@
 """Every common job at each store size, through MCP and the CLI."""
 
+from knowld import clock
 from tests.bench import corpus, floors
 from tests.bench.kit import resident_mb, settle, show, show_times, timed
 
@@ -28,10 +29,7 @@ def measure(bench, project, size):
     show_times(
         "  query in one category", tool("knowl_query", [{"query": q, "category": "goal"} for q in questions])
     )
-    show_times(
-        "  query as of a date",
-        tool("knowl_query", [{"query": q, "asOf": "2999-01-01"} for q in questions[:20]]),
-    )
+    before_the_writes = clock.now()
     stores = timed(lambda draft: ids.append(mcp.call("knowl_store", **draft)["id"]), drafts)
     show_times(
         "  store", stores, floor=floors.embedding_and_commit([d["content"] for d in drafts], bench.scratch())
@@ -48,6 +46,8 @@ def measure(bench, project, size):
     ]
     show_times("  update", tool("knowl_update", edits))
     settle(project)
+    past = [{"query": q, "asOf": before_the_writes} for q in questions[:100]]
+    show_times("  query as of 400 writes ago", tool("knowl_query", past))
     start = floors.importing_typer()
     commands = {"query": questions, "store": [corpus.draft(-n)["content"] for n in range(1, 11)], "show": ids}
     for name, arguments in commands.items():

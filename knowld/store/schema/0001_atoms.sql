@@ -52,6 +52,7 @@ CREATE TABLE changes (
     other_id TEXT
 );
 CREATE INDEX changes_by_atom ON changes (atom_id);
+CREATE INDEX changes_by_time ON changes (at);
 CREATE INDEX changes_by_successor ON changes (other_id) WHERE other_id IS NOT NULL;
 
 CREATE TABLE tombstones (id TEXT PRIMARY KEY, deleted_at TEXT NOT NULL, reason TEXT NOT NULL) WITHOUT ROWID;
