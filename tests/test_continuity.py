@@ -174,9 +174,10 @@ def test_sessions_are_bounded_and_expire(tmp_path):
     sessions = Roster(tmp_path)
     rows = sessions.database
     for number in range(5_000):
-        sessions.get("claude", str(number)).open([f"{number}.py"])
-    assert len(sessions.recent()) <= 200 and rows.value("SELECT count(*) FROM sessions") <= 2_200
-    assert sessions.get("claude", "4000").unrecalled == ["4000.py"]
+        sessions.get("claude", str(number)).open([f"{number}.py".zfill(2_000)])
+    assert len(sessions.recent()) <= 200 and rows.value("SELECT sum(length(body)) FROM sessions") < 5 << 20
+    assert sessions.find("100") is None
+    assert sessions.get("claude", "4000").unrecalled == ["4000.py".zfill(2_000)]
     busy = sessions.get("claude", "busy")
     for number in range(5_000):
         busy.open([f"{number}.py"])
