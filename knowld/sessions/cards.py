@@ -15,6 +15,7 @@ from knowld.truth.drafts import CARD_CLOSING, CARD_OPENING
 _MAX_BYTES = 9_900  # past 10,000, hosts hand the model a stub
 _LONGER_THAN_ANY_CARD = 4_000
 _CARD = re.compile(f"{CARD_OPENING}(?:(?!{CARD_OPENING}).)*?{CARD_CLOSING}", re.DOTALL)
+_NOT_A_LETTER = re.compile(r"[\W_]+")
 _UNSEEN = re.compile(
     r"[\0-\x08\x0e-\x1f\x7f-\x84\x86-\x9f\xad\u200b\u200e\u200f\u202a-\u202e\u2060-\u2069\ufeff"
     r"\ud800-\udfff\U000e0000-\U000e007f]"
@@ -53,9 +54,16 @@ def marked(layer: Layer, atoms: list[Atom]) -> list[Found]:
 
 
 def claim(atom: Atom) -> str:
-    text = atom.content if atom.text == atom.content else f"{atom.title}: {atom.content}"
+    text = atom.content if atom.text == atom.content else f"{_topic(atom)}: {atom.content}"
     text += "".join(f" {number}. {step}" for number, step in enumerate(atom.steps, 1))
     return as_data(shorten(text, _LONGER_THAN_ANY_CARD))
+
+
+def _topic(atom: Atom) -> str:
+    """An imported title goes on with the content's first words, which need not be paid for twice."""
+    topic, _, rest = atom.title.partition(": ")
+    letters = _NOT_A_LETTER.sub("", rest)
+    return topic if letters and _NOT_A_LETTER.sub("", atom.content[:200]).startswith(letters) else atom.title
 
 
 def label(layer: Layer, atom: Atom) -> str:

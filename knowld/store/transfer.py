@@ -119,11 +119,8 @@ def tagged(store: Store, tag: str) -> list[Atom]:
     return store.select("key IN (SELECT atom_key FROM labels WHERE kind = 'tag' AND value = ?)", (tag,))
 
 
-def active_without(store: Store, tag: str) -> set[str]:
-    having = "SELECT atom_key FROM labels WHERE kind = 'tag' AND value = ?"
-    return set(
-        store.column(f"SELECT id FROM atoms WHERE status = 'active' AND key NOT IN ({having})", (tag,))
-    )
+def active_ids(store: Store) -> set[str]:
+    return set(store.column("SELECT id FROM atoms WHERE status = 'active'"))
 
 
 def never_published(store: Store) -> list[str]:

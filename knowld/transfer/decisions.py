@@ -35,9 +35,14 @@ _REPLACES = _WHOLLY + r"(?:super[sc]edes|replaces)"
 _BLANK = r"[*: |]*(?:n/a|none|null|-?[ |]*$(?!\n*[-*\[]))"  # a template's field that was never filled in
 _STATUSES: dict[Status, str] = {
     "superseded": rf"{_WHOLLY}super[sc]e+ded(?![ _-]?by)|(?:{_REPLACED})(?!{_BLANK})",
-    "rejected": r"rejected|declined|withdrawn|abgelehnt|rejetée?|却下",
+    "rejected": r"rejected|declined|withdrawn|abandoned|abgelehnt|rejetée?|却下"
+    r"|not (?:accepted|approved|adopted)(?! yet)",
     "deprecated": r"deprecated|obsolete|veraltet|廃止|非推奨",
 }
+_ACCEPTED = r"(?<!not )(?<!not yet )(?<!be )\b(?:accepted|approved)"
+_UNDECIDED = (
+    r"\b(?:proposed|draft|pending|deferred|postponed|on hold|(?:in|under) (?:review|discussion)|yet)\b"
+)
 _FLAGS = re.IGNORECASE | re.MULTILINE
 
 
@@ -55,7 +60,9 @@ def claim(document: Document, project: Project | None) -> Claim | None:
     texts = {name: _text(document, sections) for name, sections in parts.items()}
     preamble = _TABLE.sub(_as_labels, _text(document, document.sections[:2]))
     labels = [f"{name}: {value}" for name, value in document.fields.items()] + [preamble]
-    labels += [section.headings[-1] for section in document.sections[1:]]  # as in "## Status: Accepted"
+    labels += [
+        name for section in document.sections for name in section.headings[-1:]
+    ]  # "## Status: Accepted"
     labelled = [match[0].lstrip("-*+|> ") for match in _LABEL.finditer("\n".join(labels))]
     standing = _UNCHOSEN.sub("", "\n".join([*labelled, texts["status"]])[:4_000])
     has_status = bool(texts["status"]) or any("status" in line.lower() for line in labelled)
@@ -74,7 +81,7 @@ def claim(document: Document, project: Project | None) -> Claim | None:
     title = re.sub(r"^(?:ADR[- ]?\d+\W*|\d+(?:[.:]| -) +)", "", heading, flags=_FLAGS) or heading
     others = _LABEL.sub("", _TABLE.sub(_as_labels, texts[""])).strip()
     content = "\n\n".join(filter(None, (texts["decision"], others))) or texts["reasons"] or title
-    if re.search(r"\b(?:proposed|draft|pending)\b", standing, _FLAGS) and "accepted" not in standing.lower():
+    if re.search(_UNDECIDED, standing, _FLAGS) and not re.search(_ACCEPTED, standing, _FLAGS):
         content = f"Proposed, and not yet accepted.\n\n{content}"
     options = [
         block for section in parts["options"][:1] for block in section.blocks if block.type.endswith("_list")
@@ -105,7 +112,7 @@ def _as_labels(table: re.Match[str]) -> str:
 def _status(standing: str) -> Status:
     """Another record's title says nothing of this one, and nor does "Accepted; option B was rejected"."""
     words = re.sub(r"\[[^\[\]\n]*\]\([^()\n]*\)", "link", standing)
-    where = _CLAUSE_START if re.search("accepted|approved", words, _FLAGS) else ""
+    where = _CLAUSE_START if re.search(_ACCEPTED, words, _FLAGS) else ""
     found = (status for status, cue in _STATUSES.items() if re.search(f"{where}(?:{cue})", words, _FLAGS))
     return next(found, "active")
 

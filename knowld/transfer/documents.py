@@ -7,14 +7,16 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import msgspec
 from msgspec.structs import replace
 
 from knowld import clock, courtesy
 from knowld.atoms import MAX_TEXT, STATUS_ACTIONS, Atom, Namespace
 from knowld.errors import Refused
 from knowld.recall.scope import Scope
-from knowld.store import disputes, history, transfer
+from knowld.store import disputes, history, imports, transfer
 from knowld.store.atoms import Store
+from knowld.store.imports import Imported
 from knowld.transfer import decisions, instructions, sources
 from knowld.transfer.markdown import Document
 from knowld.transfer.merge import ACTOR, Report, all_or_nothing, counted
@@ -42,7 +44,11 @@ class Importer:
         self._scope, self._namespace, self._report = scope, namespace, report
         self._project = scope.project if namespace in ("session", "project") else None
         self._shared = namespace == "project" and bool(scope.links.workspace)
+        in_worktree = self._project and self._project.worktree != self._project.root
+        self._checkout = str(self._project.worktree) if self._project and in_worktree else ""
         self._now = Reading()
+        self._before: dict[str, Imported] = {}
+        self._known_sources: set[str] = set()
         self._folders: list[Path] = []
 
     def read(self, paths: list[Path]) -> None:
@@ -61,13 +67,17 @@ class Importer:
             self._take(document, path in personal)
 
     def apply(self, store: Store) -> None:
+        """Only what this checkout imported can leave: a teammate's or a worktree's file may say more."""
         now, report = self._now, self._report
         with all_or_nothing(store, report):
-            gone = [
-                atom
-                for atom in transfer.tagged(store, TAG)
-                if atom.status == "active" and atom.id not in now.atoms and self._covers(atom.source or "")
+            self._before = imports.last(store, self._checkout)
+            self._known_sources = {row.source for row in self._before.values()}
+            left = [
+                row._replace(digest=None)
+                for row in self._before.values()
+                if row.digest and row.atom_id not in now.atoms and self._covers(row.source)
             ]
+            gone = [atom for row in left if (atom := store.get(row.atom_id)) and atom.status == "active"]
             if not (now.sources or gone or report.left_out):
                 raise Refused(
                     f"{self._folders[0]} holds no instruction file, ADR or Knowl store; name a file"
@@ -83,14 +93,19 @@ class Importer:
                 if earlier and earlier.status == "active" and store.key_of(new_id):
                     _set_status(store, earlier, "superseded", new_id)
                     report.retired += 1
+            imports.note(store, self._checkout, [*left, *map(self._as_imported, now.atoms.values())])
             self._dispute(store, added)
+
+    def _as_imported(self, atom: Atom) -> Imported:
+        said = [*(getattr(atom, name) for name in _FROM_FILE), atom.status, self._now.successors.get(atom.id)]
+        return Imported(atom.id, atom.source or "", hashlib.sha256(msgspec.json.encode(said)).digest()[:8])
 
     def _dispute(self, store: Store, added: list[Atom]) -> None:
         """A file may be older than what memory says, so neither retires the other: they are contested."""
         layer, new = self._scope.layer(self._namespace), {atom.id for atom in added}
         if layer is None or not new:
             return
-        stated = transfer.active_without(store, TAG)
+        stated = transfer.active_ids(store) - self._before.keys() - self._now.atoms.keys()
         few, many = sorted((stated, new), key=len)
         for atom in counted(
             filter(None, map(store.get, sorted(few))), self._scope.progress, "Comparing", len(few)
@@ -99,7 +114,8 @@ class Importer:
                 ours, theirs = (atom, other) if few is stated else (other, atom)
                 known = other.id not in many or disputes.between(store, ours.id, theirs.id)
                 # The title holds headings, which would read as a narrower subject.
-                if not known and disagree(ours, replace(theirs, title=theirs.content)):
+                pair = (replace(a, title=a.content) if TAG in a.tags else a for a in (ours, theirs))
+                if not known and disagree(*pair):
                     disputes.record(store, ours.id, theirs.id, "contested")
                     self._report.disputed += 1
 
@@ -144,6 +160,9 @@ class Importer:
     def _bring(self, store: Store, atom: Atom, leaving: set[str]) -> bool:
         """Add the atom, or bring the stored one up to date. True if it is active and wasn't before."""
         report, ours = self._report, store.get(atom.id)
+        if self._before.get(atom.id) == self._as_imported(atom):
+            report.unchanged += 1
+            return False
         successor = self._now.successors.get(atom.id, "")
         if successor in self._now.atoms or store.key_of(successor):
             atom = replace(atom, status="superseded", superseded_by_id=successor)
@@ -159,19 +178,24 @@ class Importer:
                 return atom.status == "active"
             return False
         changes: dict[str, Any] = {}
-        if atom.id in self._now.decisions and _last_actor(store, ours, "update") == ACTOR:
+        is_decision, is_edit = atom.id in self._now.decisions, atom.source in self._known_sources
+        if is_decision and _follows_its_file(store, ours, is_edit, "update"):
             changes = {name: getattr(atom, name) for name in _FROM_FILE}
         # A status that a person or an agent chose stands, and so does one from a record that wasn't read now.
-        other = ours.superseded_by_id if ours.id in self._now.decisions else None
-        if _last_actor(store, ours, *STATUS_ACTIONS.values()) == ACTOR and (
-            not other or other in self._now.atoms
-        ):
+        other = ours.superseded_by_id if is_decision else None
+        follows = (is_decision or is_edit) and _follows_its_file(
+            store, ours, is_edit, *STATUS_ACTIONS.values()
+        )
+        if follows and (not other or other in self._now.atoms):
             changes |= {"status": atom.status, "superseded_by_id": atom.superseded_by_id}
         status = changes.get("status", ours.status)
         revised = store.revise(
             ours, "update" if status == ours.status else STATUS_ACTIONS[status], actor=ACTOR, **changes
         )
-        if revised == ours:
+        overruled = ours.status != atom.status or (is_decision and ours.content != atom.content)
+        if revised == ours and overruled and not other:
+            report.kept_ours += 1
+        elif revised == ours:
             report.unchanged += 1
         elif ours.status == "active" != status:
             report.retired += 1
@@ -202,9 +226,12 @@ def _included(document: Document) -> list[Path]:
     return [path for path in paths if path.is_relative_to(folder) and os.path.isfile(path)]
 
 
-def _last_actor(store: Store, atom: Atom, *actions: str) -> str:
-    changes = history.changes_of(store, atom.id)
-    return next((change.actor for change in reversed(changes) if change.action in actions), ACTOR)
+def _follows_its_file(store: Store, atom: Atom, is_edit: bool, *actions: str) -> bool:
+    """Whether no one has overruled the file. A pull has, unless the file was edited here too."""
+    for change in reversed(history.changes_of(store, atom.id)):
+        if change.action == "pull" or change.action in actions:
+            return is_edit if change.action == "pull" else change.actor == ACTOR
+    return True
 
 
 def _set_status(store: Store, atom: Atom, status: str, successor_id: str | None) -> None:

@@ -8,7 +8,7 @@ from typing import Any
 
 from knowld.atoms import Category, shorten
 from knowld.projects import Project
-from knowld.transfer.markdown import Document, Passage, plain
+from knowld.transfer.markdown import Document, Passage, Section, plain
 from knowld.transfer.sources import SCOPED_TO_FOLDER
 
 # Each category's cues, in a passage's opening and in its headings. The first that fits wins.
@@ -50,10 +50,11 @@ _FENCED = re.compile(r"(```\w*).*?(?:```|\Z)", re.DOTALL)
 _NESTED_LIST = re.compile(r"\n *(?:[-+*]|\d+[.)]) ")
 # Under such a heading, a passage read alone says the opposite of what is meant.
 _FORBIDDING = re.compile(
-    r"(?i)\W*(?:(?:what|things) (?:you (?:must|should) )?)?"
-    r"(?:never|don['’]?ts?|do not|not to|(?:to )?avoid|forbidden|prohibited|anti-?patterns?|bad|禁止)"
-    r"(?: ?(?:do|use|this|these|actions|patterns|practices|examples?|事項|事项))*\W*"
+    r"(?i)\b(?:never|don['’]?ts?|do not|must not|not to|not allowed|avoid|forbidden|prohibited|banned"
+    r"|disallowed|deprecated|anti-?patterns?|bad|verboten|niemals|interdit\w*|éviter|prohibid\w+|proibid\w+"
+    r"|evitar|nunca|запрещ\w+|нельзя|никогда)\b|禁止|不要|금지"
 )
+_SENTENCE_WORDS = 5
 _BOILERPLATE = re.compile(r"This file provides guidance to [^\n]* code in this repository\.")
 INCLUDE = re.compile(r"@([\w./~-]+\.md)")
 
@@ -83,12 +84,15 @@ def claims(document: Document, project: Project | None) -> Iterator[Claim]:
         return
     is_rule = ".mdc" in document.path.suffixes or "rules" in document.path.parts[-3:]
     reach = _reach(document, project, is_rule)
-    for section in document.sections:
-        headings = [heading for heading in section.headings if not _FILE_TITLE.fullmatch(heading)]
+    for section, following in zip(document.sections, [*document.sections[1:], Section([])], strict=True):
+        headings, passages = section.headings, document.passages(section)
+        if headings and not passages and following.headings[: len(headings)] != headings:
+            headings, passages = headings[:-1], _as_statement(section)
+        headings = [heading for heading in headings if not _FILE_TITLE.fullmatch(heading)]
         headings = headings or [fields.get("description", "") if is_rule else ""]
         context = " › ".join(shorten(heading, 80) for heading in headings[-3:])
-        forbidding = _FORBIDDING.fullmatch(headings[-1])
-        for passage in document.passages(section):
+        forbidding = _FORBIDDING.search(headings[-1])
+        for passage in passages:
             if _says_nothing(document, passage):
                 continue
             opening = shorten(_opening(passage.text), 70)
@@ -101,6 +105,13 @@ def claims(document: Document, project: Project | None) -> Iterator[Claim]:
             yield _claim(
                 document, project, passage, ": ".join(filter(None, (context, opening))), category, context
             )
+
+
+def _as_statement(section: Section) -> list[Passage]:
+    """A heading with nothing under it is a rule by itself, or else a section that was never filled in."""
+    heading = section.headings[-1]
+    is_rule = re.search(_BINDING, heading, _FLAGS) and len(heading.encode()) > 12
+    return [Passage(heading, section.line)] if is_rule or len(heading.split()) >= _SENTENCE_WORDS else []
 
 
 def _reach(document: Document, project: Project | None, is_rule: bool) -> str:

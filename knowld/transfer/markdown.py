@@ -17,6 +17,7 @@ MAX_BYTES = 2 << 20
 _MAX_LINE = 100_000
 _SHORT_ITEM = 32  # bytes; a list of such items is an enumeration, and means little in pieces
 _MAX_LEAD = 400
+_BOLD = 7  # the level of a bold line that serves as a heading
 _ILLUSTRATIONS = ("fence", "code_block", "table")
 _blocks = MarkdownIt("commonmark", {"html": False}).enable("table").disable(["inline", "reference"])
 _inline = MarkdownIt("commonmark")
@@ -41,6 +42,7 @@ _TYPED_BULLET = re.compile(r"^( *)(?:[•●◦▪] ?|・)", re.MULTILINE)
 @dataclass
 class Section:
     headings: list[str]  # outermost first
+    line: int = 0
     blocks: list[SyntaxTreeNode] = field(default_factory=list)
 
 
@@ -120,15 +122,25 @@ class Document:
                 following = blocks[position + 1 : position + 2]
                 # A rule in bold is a statement, and so is anything with nothing under it.
                 if following and following[0].type != "heading" and not _STRESSED_RULE.search(bold[2]):
-                    level, name = 7, bold[2]
+                    level, name = _BOLD, bold[0].replace(bold[1], "")
             if level:
-                trail = {at: text for at, text in trail.items() if at < level} | {
-                    level: plain(name).rstrip(":：")
-                }
-                sections.append(Section([text for text in trail.values() if text]))
+                trail = {at: text for at, text in trail.items() if at < level} | {level: plain(name)}
+                sections.append(Section(_headings(trail), _line(block)))
             elif block.type != "hr":
+                if block.type == "paragraph" and _labels_a_list(trail.get(_BOLD, ""), sections[-1]):
+                    del trail[_BOLD]
+                    sections.append(Section(_headings(trail), _line(block)))
                 sections[-1].blocks.append(block)
         return sections
+
+
+def _headings(trail: dict[int, str]) -> list[str]:
+    return [name for text in trail.values() if (name := text.rstrip(":："))]
+
+
+def _labels_a_list(bold: str, section: Section) -> bool:
+    """Unlike a heading, "**Do not use:**" says nothing of the text after its list."""
+    return bold.endswith((":", "：")) and bool(section.blocks) and section.blocks[0].type.endswith("_list")
 
 
 def plain(text: str) -> str:

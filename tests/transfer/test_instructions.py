@@ -64,6 +64,7 @@ def test_a_file_becomes_self_contained_atoms(project):
     assert pool["content"].endswith("\n- It is shared with the workers.")
     assert tests["content"] == "Run the tests with:\n\n```sh\n# not a heading\n\npytest -q\n```"
     assert release["steps"] == ["Bump the version.", "Push a tag."]
+    assert project.call("context.brief")["items"][1]["text"] == f"Database: {rule['content']}"
     assert project.query("デプロイ")[0]["id"] == japanese["id"]
 
 
@@ -219,6 +220,16 @@ def test_other_forms_of_record_keep_their_status(project):
     ("name", "text", "expected"),
     [
         ("CLAUDE.md", "## ❌ Don't\n- Mock the database\n", ["❌ Don't:\nMock the database"]),
+        ("CLAUDE.md", "## Forbidden commands\n- `rm -rf`\n", ["Forbidden commands:\n`rm -rf`"]),
+        ("CLAUDE.md", "## Запрещено\n- Коммитить в main\n", ["Запрещено:\nКоммитить в main"]),
+        ("CLAUDE.md", "**Avoid:**\n\n- moment\n\nDates are UTC.\n", ["Avoid:\nmoment", "Dates are UTC."]),
+        ("CLAUDE.md", "# Rules\n## Always use pnpm\n## Testing\n", ["Always use pnpm"]),
+        ("adr/0001-a.md", "# A\n\nStatus: Not accepted\n\n## Decision\n\nOracle.", []),
+        (
+            "adr/0001-a.md",
+            "# A\n\nStatus: Not yet accepted\n\n## Decision\n\nOracle.",
+            ["Proposed, and not yet accepted.\n\nOracle."],
+        ),
         ("CLAUDE.md", "**Never force push**\n\nPort 80.\n", ["**Never force push**", "Port 80."]),
         ("CLAUDE.md", "1. Get\n```\nnpm i\n```\n2. Run\n", ["1. Get\n\n```\nnpm i\n```\n\n2. Run"]),
         ("CLAUDE.md", "Test with:\n\n    make test\n", ["Test with:\n\n    make test"]),
@@ -301,6 +312,22 @@ def test_a_project_stands_for_the_instructions_of_its_own_subfolders_too(project
     assert [atom["content"] for atom in atoms(project)] == [
         "Said in packages/api.\n\nApplies to: packages/api/"
     ]
+
+
+def test_an_import_retires_only_what_its_own_checkout_imported(project):
+    old, new = "The request timeout is 30 seconds.\n", "The request timeout is 60 seconds.\n"
+    write(project, "CLAUDE.md", old)
+    project.git("add", "CLAUDE.md")
+    project.git("commit", "-m", "Add rules")
+    behind = project.machine.folder()
+    project.git("worktree", "add", behind.path)
+    write(project, "CLAUDE.local.md", "My sandbox is number 7.\n")
+    bring(project, ".")
+    assert bring(project, "CLAUDE.md", new) == {"added": 1, "retired": 1}
+    assert bring(behind, ".") == {"keptOurs": 1}
+    assert bring(behind, ".") == {"unchanged": 1}
+    assert [atom["content"] for atom in atoms(project)] == ["My sandbox is number 7.", new.strip()]
+    assert bring(behind, "CLAUDE.md", new.replace("60", "90")) == {"added": 1, "disputed": 1}
 
 
 def test_a_projects_deleted_files_and_memories_are_retired(project):
