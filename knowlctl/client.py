@@ -24,11 +24,13 @@ def call_with(
     operation: str, arguments: dict[str, Any], on_progress: Callable[[str, int, int], None] | None = None
 ) -> Any:
     try:
-        body = json.dumps(arguments, ensure_ascii=False).encode()
+        body = json.dumps(arguments, ensure_ascii=False, allow_nan=False).encode()
     except UnicodeEncodeError:
         raise KnowlError(
             "an argument is not UTF-8 text; check the terminal's or the file's encoding"
         ) from None
+    except ValueError:
+        raise KnowlError("a number must be finite; give one such as 0.8") from None
     client = Client(str(knowl_home()))
     report = (lambda step: on_progress(*json.loads(step))) if on_progress else None
     try:

@@ -320,3 +320,10 @@ def test_tools_choose_repositories_by_name_and_write_only_to_their_own(machine):
     for tool, arguments in (("knowl_store", {}), ("knowl_update", {"id": mine})):
         with pytest.raises(ToolError, match="repo can only be this one"):
             mcp.call(tool, content="Astray", repo="api", **arguments)
+
+
+def test_linking_a_file_that_is_no_store_says_so(project):
+    notes = project.machine.folder().path / "notes.txt"
+    notes.write_text("Not a database")
+    assert "is not a store" in project.fails("link", "organization", notes)
+    assert notes.read_text() == "Not a database"

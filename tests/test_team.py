@@ -235,6 +235,37 @@ def test_unstaging_lasts_until_the_next_change_or_forever(ann):
     assert "never" in ann.fails("cloud", "stage", never)
 
 
+def test_what_replaces_a_local_atom_is_local_too(ann):
+    ann.store("The sandbox timeout is 5 s.", local=True)
+    second = ann.store("The sandbox timeout is 9 s.")
+    assert "never shared" in ann.notices[0]
+    assert ann.show(ann.store("Sandboxes wait for ever.", supersedes=second))["local"]
+    assert ann.listed() == {}
+
+
+def test_a_pulled_instruction_outlasts_an_import_of_other_or_older_files(ann, bob):
+    for member, seconds in ((ann, 30), (bob, 30), (ann, 60)):
+        (member.path / "CLAUDE.md").write_text(f"The request timeout is {seconds} seconds.")
+        member.call("transfer.bring_in", paths=["."])
+        member.push()
+    (ann.path / "AGENTS.md").write_text("Lunch is at noon.")
+    ann.call("transfer.bring_in", paths=["."])
+    ann.push()
+    bob.pull()
+    bob.call("transfer.bring_in", paths=["."])
+    assert bob.contents() == ["Lunch is at noon.", "The request timeout is 60 seconds."]
+    assert bob.listed() == {}
+
+
+def test_restoring_a_deleted_store_restores_the_choice_not_to_stage(ann):
+    ann.cli("config", "set", "cloud.autoStage", "false")
+    ann.store("Kept")
+    ann.git("clean", "-xdf")
+    ann.cli("snapshot", "restore", "--yes")
+    ann.store("A private musing")
+    assert (ann.contents(), ann.listed()) == (["A private musing", "Kept"], {})
+
+
 def test_writes_made_while_auto_staging_was_off_stay_unstaged(ann):
     before = ann.store("Releases are cut on Tuesdays")
     ann.cli("config", "set", "cloud.autoStage", "false")

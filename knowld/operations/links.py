@@ -6,10 +6,11 @@ from typing import Any
 
 from knowld import config
 from knowld.atoms import Category, Label, Labels, Request
-from knowld.errors import NotFound, Refused
+from knowld.errors import Damaged, NotFound, Refused
 from knowld.operations import Nothing, operation
 from knowld.recall.library import model_name
 from knowld.recall.scope import Scope
+from knowld.store.snapshots import Shelf
 from knowld.truth.drafts import require_text
 
 
@@ -51,7 +52,12 @@ def link_organization(scope: Scope, request: OrganizationRequest) -> dict[str, A
         ):
             raise Refused(f"{path} is in a project or is another namespace's store; name a path of its own")
         path.parent.mkdir(parents=True, exist_ok=True)
-        scope.library.create(str(path), model_name(config.load(scope.home)))
+        try:
+            scope.library.create(str(path), model_name(config.load(scope.home)))
+        except Damaged:
+            if Shelf(scope.home, path).all():
+                raise
+            raise Refused(f"{path} is not a store; name one, or a path where there is no file yet") from None
     with scope.library.registry.edit(_store_id(scope)) as links:
         links.organization = str(path) if path else None
     return {"namespace": "organization", "linked": path is not None, "store": links.organization}

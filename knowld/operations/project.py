@@ -6,6 +6,7 @@ from typing import Any
 from knowld import config
 from knowld.atoms import Label, Request
 from knowld.operations import Nothing, impact, operation
+from knowld.paths import replace_file
 from knowld.projects import Project, can_be_project, make_folder
 from knowld.recall import loss
 from knowld.recall.library import model_name
@@ -87,6 +88,8 @@ def set_setting(scope: Scope, request: SettingRequest) -> dict[str, Any]:
         make_folder(project, scope.home)
     folder = project.folder if project else scope.home
     config.save(folder, request.key, value)
+    if project:
+        replace_file(loss.shelf_of(scope, "project").settings, (folder / "config.json").read_bytes())
     if request.key.startswith("search.vector"):
         for layer in scope.layers:
             _describe(layer)  # finds the vectors that are now missing

@@ -62,6 +62,12 @@ class Shelf:
         self._make_folder()
         replace_file(self.folder / "owner", store_id.encode())
 
+    @property
+    def settings(self) -> Path:
+        """A copy of the project's, since whatever deletes its store deletes those too."""
+        self._make_folder()
+        return self.folder / "config.json"
+
     def all(self, store_id: str | None = None) -> list[Snapshot]:
         """Newest first. Given a store's id, also those taken before its project moved here."""
         return [

@@ -7,6 +7,7 @@ from typing import Any
 
 from knowld.atoms import Namespace
 from knowld.errors import Damaged, NotFound, Refused, Unusable
+from knowld.paths import replace_file
 from knowld.recall.graph import drop_cached_graphs
 from knowld.recall.loss import lost, shelf_of
 from knowld.recall.scope import Scope
@@ -68,8 +69,11 @@ def restore(scope: Scope, namespace: Namespace, snapshot: Snapshot) -> dict[str,
         reply["damagedFile"] = str(set_aside(path, "damaged"))
     if namespace == "organization":
         scope.library.create(str(path), "")
+    was_deleted = namespace == "project" and lost(scope, namespace)
     index = scope.writable(namespace).index
     store = index.store
+    if was_deleted and shelf.settings.exists():  # each change since then has replaced this copy
+        replace_file(path.with_name("config.json"), shelf.settings.read_bytes())
     with store, shelf.working_copy(snapshot, transfer.forgotten(store)) as copy:
         index.retrievals.save()
         if transfer.size(store):

@@ -76,7 +76,11 @@ def remember(scope: Scope, layer: Layer, drafts: list[Draft]) -> list[Stored]:
                     f"{atom.id} is contested: {old.id} was {str(old.provenance).replace('_', '-')} and "
                     "still ranks first. Check which is right, and supersede the other."
                 )
-            replies.append(_reply(atom, "stored", retired + effects.retired, effects.related))
+            retired += effects.retired
+            if not atom.local and (private := next((old for old in retired if old.local), None)):
+                store.revise(atom, "update", actor=scope.session, local=True)
+                scope.notices.append(f"{atom.id} is never shared, like {private.id}, which it replaces.")
+            replies.append(_reply(atom, "stored", retired, effects.related))
     if embedder and layer.index.unembedded(embedder) > _MAX_BACKLOG:
         layer.index.embed_some(embedder, newest=1)
     return replies
