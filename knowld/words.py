@@ -3,6 +3,8 @@
 import re
 import unicodedata
 from functools import lru_cache
+from itertools import takewhile
+from operator import eq
 
 import Stemmer
 
@@ -53,6 +55,12 @@ def identifiers(text: str) -> set[str]:
     """The terms that only an exact match satisfies: `retry_count`, `getUser`, `app.py`, `E1101`, `PAY-42`."""
     found = [token for token in tokens(text) if len(token) > 3 and _IDENTIFIER(token) and token != "and/or"]
     return {_stem(name) for token in found for name in (token.casefold()[:_MAX_TERM], *_inner_names(token))}
+
+
+def common_ends(left: list[str], right: list[str]) -> tuple[int, int]:
+    """How many words two texts share at their start, and then at their end."""
+    start = sum(takewhile(bool, map(eq, left, right)))
+    return start, sum(takewhile(bool, map(eq, reversed(left[start:]), reversed(right[start:]))))
 
 
 def _expand(token: str) -> tuple[str, ...]:

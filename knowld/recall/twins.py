@@ -1,13 +1,13 @@
 """Rivals that only a question shows: rows that repeat it in the same words, then answer differently."""
 
-from itertools import combinations, takewhile
+from itertools import combinations
 
 from knowld.atoms import Atom
 from knowld.recall.mentions import Terms, unexplained
 from knowld.recall.question import Hit, Question
 from knowld.recall.rivals import may_override
 from knowld.recall.scoring import standing
-from knowld.words import terms, tokens
+from knowld.words import common_ends, terms, tokens
 
 _ROWS = 5
 _AS_GOOD = 0.75  # of the best row's score
@@ -56,12 +56,7 @@ def _frame(one: str, other: str) -> list[str] | None:
     if max(len(one), len(other)) > _MAX_TEXT or (one[:6] != other[:6] and one[-6:] != other[-6:]):
         return None
     left, right = tokens(one), tokens(other)
-    start = _in_common(left, right)
-    end = _in_common(left[start:][::-1], right[start:][::-1])
+    start, end = common_ends(left, right)
     values = [words[start : len(words) - end] for words in (left, right)]
     is_short = all(len(value) <= _MAX_VALUE and _COPULAS.isdisjoint(value) for value in values)
     return left[:start] if is_short and start + end >= 2 else None
-
-
-def _in_common(left: list[str], right: list[str]) -> int:
-    return sum(1 for _ in takewhile(lambda pair: pair[0] == pair[1], zip(left, right, strict=False)))

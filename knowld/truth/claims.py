@@ -7,7 +7,7 @@ from functools import lru_cache
 
 from knowld.truth import words
 from knowld.truth.grammar import is_sentence, place
-from knowld.truth.lexicon import Word
+from knowld.truth.lexicon import Word, keys
 
 MAX_CLAUSE = 400
 
@@ -59,6 +59,20 @@ _PHRASES = {
     "have to": "must",
     "has to": "must",
     "as well": "also",
+    "is limited to": "limit is",
+    "are limited to": "limit is",
+    "once a": "every",
+    "once per": "every",
+    "these days": "now",
+    "is off": "is disabled",
+    "is on in": "is enabled in",
+    "is on by": "is enabled by",
+    "is on for": "is enabled for",
+    "turned on": "enabled",
+    "turned off": "disabled",
+    "switched on": "enabled",
+    "switched off": "disabled",
+    "niet meer": "now not",
     "works with": "supports",
     "work with": "support",
     "listens to": "consumes",
@@ -117,6 +131,13 @@ class Clause:
         return self.past and not self.announces
 
     @property
+    def is_one_of_several(self) -> bool:
+        """To record at 30 fps may leave room for 60, but to record at up to 30 does not."""
+        offers = not self.tokens.isdisjoint(words.CHOICES) or {"one", "of"} <= self.tokens
+        bounded = self.negated or not self.keys.isdisjoint(keys(words.BOUNDS))
+        return offers and not bounded
+
+    @property
     def binding(self) -> bool:
         return "must" in self.tokens or "should" in self.tokens
 
@@ -128,6 +149,10 @@ class Clause:
 def sentences(text: str) -> list[str]:
     parts = _SENTENCE_END.split(unicodedata.normalize("NFKC", text))
     return [sentence for part in parts if (sentence := " ".join(part.split()).strip(".!*- "))]
+
+
+def split(text: str) -> list[str]:
+    return _TOKEN.findall(text)
 
 
 @lru_cache(maxsize=512)

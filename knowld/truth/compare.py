@@ -141,7 +141,10 @@ def _weigh_subjects(pair: Contrast) -> Verdict:
     old, gone, come = pair.old, pair.gone.subject, pair.come.subject
     if pair.gone.predicate or pair.come.predicate or any(w.qualifies for w in gone + come):
         return COMPATIBLE
-    if all(w.kind == gone[0].kind in ("time", "size", "share") for w in gone + come) and not old.past:
+    if (
+        all(w.kind == gone[0].kind in ("time", "size", "share", "money") for w in gone + come)
+        and not old.past
+    ):
         return RIVAL  # files over 10 MB are refused; files over 50 MB are refused
     rest = [w for w in old.words if w.zone != "subject"]
     wholly_different = old.subject == gone and pair.new.subject == come

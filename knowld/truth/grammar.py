@@ -8,6 +8,7 @@ from knowld.truth.lexicon import Word, is_verb, key_of, keys, look_up
 _NEW_CLAUSE = ("that", "which", "and", "when", "if", "before", "after", "until")
 _ALSO_NAMES = ("est", "mit")  # in capitals, like any word of two letters
 _ARTICLES = ("the", "a", "an")
+_BEFORE_PARTICIPLE = words.COPULAS | words.FILLER | words.NEGATIONS | words.NOW | {"has", "have", ","}
 _GRAMMAR = words.FILLER | words.COPULAS | words.PREPOSITIONS | words.CONDITIONS | words.NEGATIONS | words.NOW
 _GRAMMAR |= words.ADDITIONS | words.CHANGE_VERBS | {",", "?", "must", "should", "may", "can"}
 
@@ -23,6 +24,8 @@ def _find_verb(lower: list[str]) -> int:
             return at
         if token in _NEW_CLAUSE and any(map(is_verb, lower[1:at])):
             break
+    if lower[1:2] in (["back"], ["out"], ["up"], ["down"]) and lower[0].endswith("ed"):
+        return 0
     for at, token in enumerate(lower):
         if at and lower[at - 1].isdigit() and token.endswith("ed"):  # after 5 failed logins
             continue
@@ -83,6 +86,11 @@ def place(tokens: list[str]) -> tuple[list[Word], bool]:
         placed.append(word)
         follows = word.key
     acted = verb_at < len(lower) and lower[verb_at].endswith("ed") and lower[verb_at] != "need"
+    # With a noun that is also a verb before it: "the test run passed the check".
+    acted |= any(
+        word.endswith("ed") and after in _ARTICLES and before not in _BEFORE_PARTICIPLE and word != "need"
+        for before, word, after in zip(lower, lower[1:], lower[2:], strict=False)
+    )
     return placed, acted or not words.PAST.isdisjoint(lower)
 
 

@@ -3,6 +3,7 @@
 from functools import lru_cache
 
 from knowld.atoms import Atom
+from knowld.truth import signs
 from knowld.truth.claims import MAX_CLAUSE, Clause, read, sentences
 from knowld.truth.compare import compare
 from knowld.truth.contrast import COMPATIBLE, CORRECTION, RELATED, RIVAL, UNRELATED, Verdict
@@ -18,6 +19,9 @@ def judge(old: Atom, new: Atom) -> Verdict:
     verdict = _judge_texts(old.content, new.content)
     if old_title or new_title:
         verdict = _with_titles(verdict, old, new, read(old_title), read(new_title))
+        verdict = signs.by_titles(verdict, old, new)
+    if verdict < RIVAL and signs.ends_it(old, new):
+        verdict = RIVAL
     if verdict < RIVAL:
         return verdict
     if (old.category == "goal") != (new.category == "goal"):

@@ -76,6 +76,8 @@ FAMILIES = (
     "status: blocked unblocked done complete completed finished pending paused in-progress underway",
     ": enabled disabled",
     ": open closed",
+    ": ascending descending",
+    ": synchronous asynchronous",
     ": true false",
     ": allowed forbidden prohibited banned",
     ": required optional mandatory",

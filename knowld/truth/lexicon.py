@@ -10,7 +10,7 @@ import Stemmer
 from knowld.truth import kinds, words
 
 Zone = Literal["subject", "predicate", "condition"]
-_NOUN = re.compile(r"(?:ion|ment|er|or|ency|encie|age)s?$")
+_NOUN = re.compile(r"(?:ion|ment|er|or|ency|encie|age|nes)s?$")
 _TICKET = re.compile(r"#\d+|(?!sha|aes|rsa|iso|utf|gpt)[a-z]{2,6}-\d{2,5}")
 _REGION = re.compile(r"[a-z]{2,8}-(?:north|south|east|west|central)[a-z]*-?\d")
 _IDENTIFIER = re.compile(r"[\d_./:@+#$~\u30a0-\u30ff]")  # katakana spells foreign names

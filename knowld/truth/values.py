@@ -22,6 +22,14 @@ def weigh_values(pair: Contrast) -> Verdict:
     a, b = gone[0], come[0]
     if _is_series(gone, come):
         return COMPATIBLE
+    if a.key.startswith(f"{b.key}.") and not new.announces:  # Node 20 only says less than Node 20.11
+        return RELATED
+    if (
+        old.is_one_of_several
+        and new.is_one_of_several
+        and not (new.given_up or new.tokens & words.CHANGE_VERBS)
+    ):
+        return RIVAL if new.announces else COMPATIBLE
     if not new.announces:
         if old.indefinite and new.indefinite and a.kind == "name":
             return RELATED
@@ -37,6 +45,8 @@ def weigh_values(pair: Contrast) -> Verdict:
             return RELATED
         return RIVAL if pair.families or a.frame == b.frame != ("", "") else RELATED
     verdict = _weigh_names(pair, a, b) if a.kind == "name" else _weigh_amounts(pair, a, b)
+    if a.kind == "name" and {"a", "an"} & old.tokens & new.tokens and not new.announces:
+        verdict = min(verdict, RIVAL)  # there may be a talk on Kafka, and a talk on Redis
     if a.kind != "name":
         other_scale = gone[-1].kind == come[-1].kind == "name"  # 09:30 CET and 03:30 EST
         if other_scale or not ((new.announces and not old.announces) or _is_chosen(old, a)):
@@ -81,6 +91,9 @@ def _weigh_amounts(pair: Contrast, a: Word, b: Word) -> Verdict:
         return RIVAL if old.negated and a.kind == "clock" else CORRECTION
     # Without a unit it may count something, or only name it: 4 workers, but port 80.
     is_version = any(w.key == a.follows and w.kind == "name" for w in old.words)
+    names = a.follows in keys(words.ATTRIBUTES) and any(w.follows == a.key for w in old.words)
+    if names and not a.verb:  # port 80 is open, in a language whose verbs are not known
+        return RIVAL
     counts = not is_version and (
         a.preposition == "of" or any(w.follows == a.key and not w.kind for w in old.words)
     )
@@ -91,12 +104,21 @@ def _weigh_amounts(pair: Contrast, a: Word, b: Word) -> Verdict:
         return COMPATIBLE
     is_set = (
         a.is_setting
-        or (a.follows in keys(words.ATTRIBUTES) and (a.verb or a.preposition or not a.follows.isascii()))
+        or (a.follows in keys(words.ATTRIBUTES) and _binds(old, a))
         or (not a.follows and a.preposition in ("at", "to"))
     )
     is_pinned = is_version and a.verb in keys(words.VERSION_VERBS) and (a.verb != "be" or a.is_setting)
     is_date = _DATE.fullmatch(a.key) and a.verb in ("start", "end", "expir")
     return CORRECTION if counts or is_set or is_date or is_pinned or new.announces else RIVAL
+
+
+def _binds(clause: Clause, number: Word) -> bool:
+    """A server listens on one port, but a firewall blocks many."""
+    if not number.follows.isascii() and not number.preposition:
+        return True
+    return number.verb in keys(words.BINDING_VERBS | words.ONE_VERBS) or bool(
+        clause.tokens & words.BINDING_VERBS
+    )
 
 
 def _weigh_names(pair: Contrast, a: Word, b: Word) -> Verdict:
@@ -171,13 +193,24 @@ def _is_chosen(clause: Clause, amount: Word) -> bool:
         return False
     if "today" in clause.tokens or not clause.keys.isdisjoint(keys(words.READINGS)):
         return clause.binding
-    if "=" in clause.tokens or clause.binding or not clause.keys.isdisjoint(keys(words.SETTING_WORDS)):
+    if "=" in clause.tokens or clause.binding:
+        return True
+    if clause.tokens & {"a", "an"} and amount.verb != "be":
+        return measures_a_setting(clause, amount)
+    if not clause.keys.isdisjoint(keys(words.SETTING_WORDS)):
         return True
     if clause.tokens & {"a", "an"}:
         return False
     # Only in English, or with a copula, is it known to be a whole sentence in the present tense.
     stated = ":" not in clause.tokens and not clause.tokens.isdisjoint(_STATING)
     return stated or (bool(clause.subject) and amount.verb in VERBS and amount.verb.isascii())
+
+
+def measures_a_setting(clause: Clause, amount: Word) -> bool:
+    """It has a timeout of 5 s, or is kept for 5 days. But it has a boundary at 5 s, and may have more."""
+    settings, at = keys(words.SETTING_WORDS | words.MEASURES), clause.words.index(amount)
+    is_named = at > 0 and clause.words[at - 1].key in settings and amount.preposition in ("", "of")
+    return is_named or amount.verb in settings or not clause.keys.isdisjoint(keys(words.BOUNDS))
 
 
 def _is_event(clause: Clause, value: Word) -> bool:

@@ -33,6 +33,7 @@ HEDGES = _set("""
     vielleicht возможно quizás talvez 可能
 """)
 PENDING = _set("will being until till")  # not so yet, or not for good
+TENTATIVE = HEDGES | PENDING
 PAST = _set("""
     was were had previously formerly originally once ago yesterday took went ran made got saw met gave found
     wrote broke bought won lost began spent said told came left felt waren hatte était fue estuvo foi был
@@ -106,11 +107,13 @@ ATTRIBUTES = _set("""
     bucket command tool framework library provider vendor backend engine database language runtime algorithm
     strategy policy size length width limit count threshold timeout target deadline date channel prefix
     image license licence model platform queue broker store capital ceo cto maximum minimum concurrency ttl
-    interval rate порт puerto porta cổng 端口 ポート 포트
+    interval rate font registry location optimizer supplier delimiter
+    порт puerto porta cổng 端口 ポート 포트
 """)
 # With the nouns above, these show that an amount was chosen, and not just observed.
 SETTING_WORDS = ATTRIBUTES | _set("""
-    expire keep retry quota budget cache pool price cost require must sample trial
+    expire keep retry quota budget cache pool price cost require must sample trial duration lifetime window
+    resolution
     zeitlimit größe dateigröße maximale maximal höchstens beträgt ablauf aufbewahrt gültig
     límite espera máximo máxima tamaño expira caduca caché reintentan limite délai taille tamanho massimo
     таймаут тайм-аут лимит размер максимум максимальный срок кэш кеш хранятся живёт истекает действует
@@ -118,11 +121,34 @@ SETTING_WORDS = ATTRIBUTES | _set("""
     タイムアウト 期限 制限 サイズ 再試行 保持 保存 キャッシュ
     타임아웃 만료 제한 최대 크기 hạn chờ önbellek süresi όριο مهلة अवधि सीमा
 """)
+# As a title's last word, these may only say what kind of thing a note is about.
+ONE_OF_MANY = _set("""
+    file tool library endpoint command contact platform language format cache queue sample name policy
+    strategy model bucket image
+""")
+MEASURES = _set("""
+    radius frequency temperature cap delay debounce share capacity objective gate period speed weight height
+    depth fee payout
+""")
+# In a title, these say that an amount has changed.
+RESIZED = _set("""
+    longer shorter bigger larger smaller higher lower tightened relaxed resized doubled halved updated revised
+""")
 # An amount beside one of these is one reading of many.
 READINGS = _set("""
     result score latency throughput measure measurement benchmark reading reach peak average median take
     incident outage downtime show example option scenario
 """)
+# With one of these, a value is one of several on offer, unless it is a limit.
+CHOICES = _set("""
+    can may among including included includes include several some various multiple other others alongside
+    either offer offers choose chooses pick picks select selects option options optional optionally choice
+    choices preset presets variant variants supports support accepts accept handles recognizes recognises
+    lets available e.g kann können puede pueden peut peuvent pode podem может могут kan 可以 支持 でき
+""")
+BOUNDS = _set("limit minimum default only")
+# A thing does these on just one port, branch or version.
+BINDING_VERBS = LIGHT_VERBS | _set("be listen serve start bind live escuta escucha écoute lauscht слушает")
 ROLES = _set("own owner lead manager head chair contact captain default primary ceo cto on-call")
 # A number after one of these says which one, not how much.
 LABELS = _set("""
