@@ -95,3 +95,9 @@ TEXTS = st.lists(st.sampled_from(WORDS) | st.text(max_size=3), min_size=1, max_s
 def test_saying_less_or_the_same_never_corrects(first, second, third):
     assert judge(atom(f"{first} {second}", third), atom(f"{first} {third}", second)) in Verdict
     assert judge(atom(f"{first}\n{second}"), atom(first)) < Verdict.RIVAL
+
+
+@pytest.mark.parametrize("unit", ["a", "漢", "a.", "1,", "dropped "])
+def test_a_text_without_spaces_is_judged(unit):
+    """A pattern that backtracks would not finish."""
+    assert judge(atom("We use Redis."), atom(unit * (290 // len(unit)))) < Verdict.RIVAL

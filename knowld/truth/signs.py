@@ -15,7 +15,8 @@ _SHORT = 300  # characters
 _ENDS_A_HEAD = (
     words.PREPOSITIONS | words.CONDITIONS | words.COPULAS | {"of", "de", "des", "du", "do", "della"}
 )
-_THING = r"((?:(?!(?:to|from|for|in|on|with|and|as|by|after|that|out) )[^\s,;:()]+ ?){1,4})"
+# Whole words only: trying every way to cut up a long word would take hours.
+_THING = r"(?<![^\s,;:()])((?:(?!(?:to|from|for|in|on|with|and|as|by|after|that|out) )[^\s,;:()]++ ?+){1,4})"
 _GONE = "removed|dropped|deleted|retired|abandoned|scrapped|discontinued|decommissioned|uninstalled|revoked"
 _GONE += "|lifted|reverted|cancell?ed|replaced|superseded|renamed|shut down|ripped out"
 # Each names something that is over.

@@ -24,13 +24,10 @@ def weigh_values(pair: Contrast) -> Verdict:
         return COMPATIBLE
     if a.key.startswith(f"{b.key}.") and not new.announces:  # Node 20 only says less than Node 20.11
         return RELATED
-    if (
-        old.is_one_of_several
-        and new.is_one_of_several
-        and not (new.given_up or new.tokens & words.CHANGE_VERBS)
-    ):
-        return RIVAL if new.announces else COMPATIBLE
+    several = old.is_one_of_several and new.is_one_of_several
     if not new.announces:
+        if several:
+            return COMPATIBLE
         if old.indefinite and new.indefinite and a.kind == "name":
             return RELATED
         if a.kind != "name" and _says_of_what(pair.gone, a) and _says_of_what(pair.come, b):
@@ -45,7 +42,7 @@ def weigh_values(pair: Contrast) -> Verdict:
             return RELATED
         return RIVAL if pair.families or a.frame == b.frame != ("", "") else RELATED
     verdict = _weigh_names(pair, a, b) if a.kind == "name" else _weigh_amounts(pair, a, b)
-    if a.kind == "name" and {"a", "an"} & old.tokens & new.tokens and not new.announces:
+    if several or (a.kind == "name" and {"a", "an"} & old.tokens & new.tokens and not new.announces):
         verdict = min(verdict, RIVAL)  # there may be a talk on Kafka, and a talk on Redis
     if a.kind != "name":
         other_scale = gone[-1].kind == come[-1].kind == "name"  # 09:30 CET and 03:30 EST
@@ -196,7 +193,7 @@ def _is_chosen(clause: Clause, amount: Word) -> bool:
     if "=" in clause.tokens or clause.binding:
         return True
     if clause.tokens & {"a", "an"} and amount.verb != "be":
-        return measures_a_setting(clause, amount)
+        return _measures_a_setting(clause, amount)
     if not clause.keys.isdisjoint(keys(words.SETTING_WORDS)):
         return True
     if clause.tokens & {"a", "an"}:
@@ -206,7 +203,7 @@ def _is_chosen(clause: Clause, amount: Word) -> bool:
     return stated or (bool(clause.subject) and amount.verb in VERBS and amount.verb.isascii())
 
 
-def measures_a_setting(clause: Clause, amount: Word) -> bool:
+def _measures_a_setting(clause: Clause, amount: Word) -> bool:
     """It has a timeout of 5 s, or is kept for 5 days. But it has a boundary at 5 s, and may have more."""
     settings, at = keys(words.SETTING_WORDS | words.MEASURES), clause.words.index(amount)
     is_named = at > 0 and clause.words[at - 1].key in settings and amount.preposition in ("", "of")
