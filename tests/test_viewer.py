@@ -102,7 +102,8 @@ def test_pages_merge_namespaces_and_hide_what_a_peer_kept_local(machine):
         for at, text in enumerate(("Apples ripen.", "Bees hum.", "Cats nap.", "Ship it.", "Hire soon."))
     ]
     private = peer.store("Rate limit is ten.", local=True)
-    stored.append(shared := peer.store("The gateway throttles clients.", supersedes=private))
+    stored.append(shared := peer.store("The gateway throttles clients."))
+    peer.cli("supersede", private, shared)
     peer.store("The gateway throttles clients, says my private note.", local=True, provenance="inferred")
     with serving(project) as viewer:
         assert [each for at in (0, 2, 4, 6) for each in ids(viewer, offset=at, limit=2)] == stored[::-1]

@@ -66,7 +66,7 @@ def test_each_table_is_either_exported_or_known_to_stay(project):
         "disputes",
         "retrievals",
     }
-    derived_or_local = ("meta", "labels", "keywords", "vectors", "sqlite_", "team_")
+    derived_or_local = ("meta", "labels", "keywords", "vectors", "sqlite_", "team_", "imports")
     with closing(sqlite3.connect(project.path / ".knowl" / "knowl.db")) as database:
         tables = [name for (name,) in database.execute("SELECT name FROM sqlite_master WHERE type = 'table'")]
     assert {name for name in tables if not name.startswith(derived_or_local)} == exported
