@@ -60,7 +60,7 @@ class Document:
         self.fields: dict[str, str] = {}
         if front := _FRONT_MATTER.match(text):
             for name, value in _FIELD.findall(front[2]):
-                self.fields.setdefault(name.lower(), re.sub(r"\n\s*- ", ", ", value).strip(" ,\"'"))
+                self.fields.setdefault(name.lower(), re.sub(r"\n[ \t]*- ", ", ", value).strip(" ,\"'"))
             text = "\n" * front[0].count("\n") + text[front.end() :]
         text = _without_markup(text)
         self._lines = text.split("\n")

@@ -5,6 +5,7 @@ import unicodedata
 from dataclasses import dataclass, field
 from functools import lru_cache
 
+from knowld.atoms import Atom
 from knowld.truth import words
 from knowld.truth.grammar import is_sentence, place
 from knowld.truth.lexicon import Word, keys
@@ -20,6 +21,7 @@ _UNSPACED_WORDS = sorted(
 _TOKEN = re.compile(
     r"`[^`\n]+`"
     r"|\d+(?:[.,:]\d+)*(?=-[a-z]{3}|(?!fa)[a-zA-Z]{1,3}\b)"  # the number of 14-day or 200ms
+    r"|\b[a-z]++://(?!\S)"
     rf"|[$#/.~_-]{{0,2}}{_LETTER}+(?:(?:[-_./:@+]{{1,3}}|,(?=\d)){_LETTER}+)*[+#]*"
     rf"|[:=%?,—]|{'|'.join(_UNSPACED_WORDS)}"
     rf"|[\u30a0-\u30ff]+|[\uac00-\ud7af]+?(?=[는은을를]?\b)|[{_HAN}]"
@@ -30,7 +32,7 @@ _SENTENCE_END = re.compile(
 )
 _REASON = re.compile(
     r",? (?:because|since|so that|so|due to|to (?:avoid|reduce|prevent|save|cut)"
-    r"|after the|as of(?! today)) .*"
+    r"|after the|as of(?! today| this)) .*"
 )
 _PHRASES = {
     "no longer": "now not",
@@ -48,6 +50,10 @@ _PHRASES = {
     "from now on": "now",
     "going forward": "now",
     "as of today": "now",
+    "as of this sprint": "now",
+    "as of this week": "now",
+    "is down to": "was reduced to",
+    "are down to": "were reduced to",
     "used to be": "was",
     "plan to": "might",
     "plans to": "might",
@@ -68,6 +74,8 @@ _PHRASES = {
     "is on in": "is enabled in",
     "is on by": "is enabled by",
     "is on for": "is enabled for",
+    "across the": "in the",
+    "throughout the": "in the",
     "turned on": "enabled",
     "turned off": "disabled",
     "switched on": "enabled",
@@ -84,11 +92,15 @@ _PHRASES = {
 _PHRASE = re.compile("|".join(rf"{p}\b" if p.isascii() else p for p in _PHRASES), re.IGNORECASE)
 _CHANGED = "|".join(sorted(words.CHANGE_VERBS))
 _OLD = r"(?P<old>(?:the )?[^\s,()]+(?: (?!to |for |in |on |as |and |with |now |last )[^\s,()]+){0,2})"
+_REPLACES = "(?:has )?(?:replace[sd]|supersedes)"
+_INSTEAD = "(?:instead of|in place of|rather than|replacing|up from|down from|вместо|statt)"
 # Ways to name the value that no longer holds, each with what is left of the sentence without it.
 _GIVING_UP = [
     (re.compile(pattern, re.IGNORECASE), rest)
     for pattern, rest in (
         (rf"(\b(?:{_CHANGED})\b.{{0,60}}?) from {_OLD}(?= to )", r"\1"),
+        (rf"^(?!we |i )(\S+(?: \S+)??) {_REPLACES} (?!by |with )(?>{_OLD})(?! with )", r"switched to \1"),
+        (rf"^(?:we )?dropped {_OLD} and (?:now )?use\b", "switched to"),
         (rf"\b(?:replaced|swapped) {_OLD} (?:with|by|for)\b", "switched to"),
         (rf"^{_OLD} (?:was|were|is|has been|have been) (?:replaced|superseded) (?:with|by)\b", "switched to"),
         (rf"^{_OLD} (?:was|were|is|has been|have been) (?:removed|dropped|retired|gone)$", ""),
@@ -96,13 +108,12 @@ _GIVING_UP = [
         (rf"^(?:we )?(?:have )?(?:dropped|removed|retired|cancell?ed|stopped using|now not use) {_OLD}$", ""),
         (rf"\b(?:перешли со?|(?:migr|cambi|pas|mud)amos de) {_OLD} (?:на|a|para)\b", "switched to"),
         (r"已?从(?P<old>[^从]{1,30}?)(?=迁移到|切换到)", ""),
-        (r"^(\S+(?: \S+)?) (?:replaces|replaced|has replaced|supersedes) " + _OLD, r"switched to \1"),
-        (rf",? \(?(?:instead of|rather than|replacing|up from|down from|вместо|statt) {_OLD}\)?", ""),
+        (rf",? \(?{_INSTEAD} {_OLD}\)?", ""),
         (rf"(?:, | \(|^)(?:(?:now )?not|(?:it )?was|previously|formerly) {_OLD}(?:\)|$)", ""),
     )
 ]  # fmt: skip
 _GIVING_UP_CUE = re.compile(
-    r"from|repl|swap|supers|remov|drop|retir|gone|off|stop|inst|rath|not|was|ly |cancel"
+    r"from|repl|swap|supers|remov|drop|retir|gone|off|stop|inst|place|rath|not|was|ly |cancel"
     r"|从|вместо|перешли|statt|amos de"
 )
 _PERFECT = re.compile(rf"\bha(?:s|ve) (?=(?:been )?(?:{_CHANGED})\b)")
@@ -149,6 +160,10 @@ class Clause:
 def sentences(text: str) -> list[str]:
     parts = _SENTENCE_END.split(unicodedata.normalize("NFKC", text))
     return [sentence for part in parts if (sentence := " ".join(part.split()).strip(".!*- "))]
+
+
+def own_title(atom: Atom) -> str:
+    return "" if atom.text == atom.content else atom.title[:MAX_CLAUSE]
 
 
 def split(text: str) -> list[str]:

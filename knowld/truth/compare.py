@@ -1,5 +1,7 @@
 """Weigh one clause against another, on subject, qualifier and value. Doubt is never a correction."""
 
+from itertools import pairwise
+
 from knowld.truth import words
 from knowld.truth.claims import Clause
 from knowld.truth.contrast import (
@@ -16,6 +18,7 @@ from knowld.truth.lexicon import VERBS, Word, keys
 from knowld.truth.values import weigh_values, weigh_wording
 
 _LISTING = ("and", "or", ",")
+_MEANS = ("with", "by", "through", "via", "using", "in", "on")
 
 
 def compare(old: Clause, new: Clause, given_up: frozenset[str]) -> Verdict:
@@ -118,7 +121,7 @@ def _weigh_replacement(pair: Contrast, given_up: frozenset[str]) -> Verdict:
     value = next(w for w in pair.old.words if w.key in given_up)
     implied = given_up.union(*(family.described_by for family in value.families))
     left, narrower = (
-        [w for w in side if w.key not in implied and w.key not in VERBS]
+        [w for w in side if w.key not in implied and not w.is_verb]
         for side in (gone.subject + gone.plain, come.subject)
     )
     other_subject = any(w.zone != "predicate" for w in left)
@@ -131,7 +134,14 @@ def _weigh_replacement(pair: Contrast, given_up: frozenset[str]) -> Verdict:
     if amount and all(any(w.kind == "name" for w in side.values) for side in (gone, come)):
         return RIVAL
     one_of_several = not pair.old.tokens.isdisjoint(_LISTING) and (left or len(gone.values) > len(given_up))
-    says_more = other_subject or one_of_several or any(not w.follows for w in left)
+    # What the newer adds beside the successor may be another job that the old value was given up for.
+    added = [w for w in pair.new.words if w.key not in pair.old.keys | implied and not w.is_verb]
+    scattered = any(w.follows != before.key for before, w in pairwise(added))
+    if left and (scattered or value.verb in keys(words.MANY_VERBS)):
+        return RIVAL
+    is_used = value.kind == "name" and value.preposition in _MEANS  # loads images with Glide
+    covered = is_used and bool(pair.topic) and bool(come.values) and value is pair.old.words[-1]
+    says_more = other_subject or one_of_several or (not covered and any(not w.follows for w in left))
     no_successor = not pair.new.words or (value.zone == "subject" and not come.values + come.subject)
     return RIVAL if says_more or narrower or no_successor else CORRECTION
 

@@ -62,7 +62,7 @@ def _unshared(before: list[Word], after: list[Word]) -> tuple[list[Word], list[W
 
     def lacking(mine: list[Word], others: list[Word]) -> list[Word]:
         known = {w.key for w in others[start:]}
-        return [w for w in mine[start:] if w.key not in known and (w.kind or w.key not in light)]
+        return [w for w in mine[start:] if w.key not in known and (w.key not in light or not w.is_verb)]
 
     return lacking(before, after), lacking(after, before)
 

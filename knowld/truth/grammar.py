@@ -8,6 +8,7 @@ from knowld.truth.lexicon import Word, is_verb, key_of, keys, look_up
 _NEW_CLAUSE = ("that", "which", "and", "when", "if", "before", "after", "until")
 _ALSO_NAMES = ("est", "mit")  # in capitals, like any word of two letters
 _ARTICLES = ("the", "a", "an")
+_BEFORE_NOUN = (*_ARTICLES, "for", "of", "our")
 _BEFORE_PARTICIPLE = words.COPULAS | words.FILLER | words.NEGATIONS | words.NOW | {"has", "have", ","}
 _GRAMMAR = words.FILLER | words.COPULAS | words.PREPOSITIONS | words.CONDITIONS | words.NEGATIONS | words.NOW
 _GRAMMAR |= words.ADDITIONS | words.CHANGE_VERBS | {",", "?", "must", "should", "may", "can"}
@@ -30,7 +31,7 @@ def _find_verb(lower: list[str]) -> int:
         if at and lower[at - 1].isdigit() and token.endswith("ed"):  # after 5 failed logins
             continue
         if is_verb(token) and (
-            lower[at - 1] not in _ARTICLES if at else key_of(token) in keys(words.USE_VERBS)
+            lower[at - 1] not in _BEFORE_NOUN if at else key_of(token) in keys(words.USE_VERBS)
         ):
             return at
         if at and (token in words.PREPOSITIONS and is_verb(lower[0])):  # an instruction
@@ -50,6 +51,7 @@ def place(tokens: list[str]) -> tuple[list[Word], bool]:
     """The words that carry meaning, and whether they tell of the past."""
     lower = [token.lower() for token in tokens]
     verb_at = _find_verb(lower)
+    opens_with_subject = 0 < verb_at < len(lower) and lower[verb_at] not in words.PREPOSITIONS
     placed: list[Word] = []
     verb = preposition = follows = condition = ""
     for at, token in enumerate(tokens):
@@ -82,6 +84,9 @@ def place(tokens: list[str]) -> tuple[list[Word], bool]:
             noun = preposition or (lower[at - 1] in _ARTICLES and verb != "be")
             if at in (0, verb_at) or (at > verb_at and not noun):
                 verb, preposition, condition = word.key, "", outlasting
+        in_subject = at < verb_at and opens_with_subject
+        in_phrase = at != verb_at and (word.preposition not in ("", "to") or lower[at - 1] in _BEFORE_NOUN)
+        word.is_noun = (in_subject or in_phrase) and not text.endswith("ed")
         word.zone = "condition" if condition else "predicate" if at >= verb_at else "subject"
         placed.append(word)
         follows = word.key

@@ -3,8 +3,8 @@
 from functools import lru_cache
 
 from knowld.atoms import Atom
-from knowld.truth import signs
-from knowld.truth.claims import MAX_CLAUSE, Clause, read, sentences
+from knowld.truth import resizing, signs
+from knowld.truth.claims import MAX_CLAUSE, Clause, own_title, read, sentences
 from knowld.truth.compare import compare
 from knowld.truth.contrast import COMPATIBLE, CORRECTION, RELATED, RIVAL, UNRELATED, Verdict
 from knowld.truth.lexicon import VERBS, Word, keys
@@ -15,11 +15,14 @@ MAX_CLAUSES = 6  # of each text, after the sentences that both have are set asid
 
 
 def judge(old: Atom, new: Atom) -> Verdict:
-    old_title, new_title = _own_title(old), _own_title(new)
+    old_title, new_title = own_title(old), own_title(new)
     verdict = _judge_texts(old.content, new.content)
     if old_title or new_title:
         verdict = _with_titles(verdict, old, new, read(old_title), read(new_title))
         verdict = signs.by_titles(verdict, old, new)
+    resized = resizing.weigh(verdict, old, new)
+    if resized != verdict and not _qualified_apart(*_openings(old, new)):
+        verdict = resized
     if verdict < RIVAL and signs.ends_it(old, new):
         verdict = RIVAL
     if verdict < RIVAL:
@@ -38,7 +41,7 @@ def judge(old: Atom, new: Atom) -> Verdict:
 def read_ahead(new: Atom) -> None:
     """Do the part of judging that needs no other atom, while the model finds those. It is cached."""
     _announces(new.content)
-    read(_own_title(new))
+    read(own_title(new))
 
 
 def disagree(old: Atom, new: Atom) -> bool | None:
@@ -99,8 +102,8 @@ def _announces(text: str) -> bool:
     return any(read(s[:MAX_CLAUSE]).announces for s in list(_sentences(text))[:MAX_CLAUSES])
 
 
-def _own_title(atom: Atom) -> str:
-    return "" if atom.text == atom.content else atom.title[:MAX_CLAUSE]
+def _openings(*atoms: Atom) -> list[list[Clause]]:
+    return [[read(atom.content[:MAX_CLAUSE])] for atom in atoms]
 
 
 def _with_titles(verdict: Verdict, old: Atom, new: Atom, old_title: Clause, new_title: Clause) -> Verdict:
@@ -108,8 +111,7 @@ def _with_titles(verdict: Verdict, old: Atom, new: Atom, old_title: Clause, new_
     if verdict < RIVAL:
         if compare(old_title, new_title, new_title.given_up) != CORRECTION:
             return verdict
-        apart = _qualified_apart(*([read(atom.content[:MAX_CLAUSE])] for atom in (old, new)))
-        return verdict if apart else RIVAL
+        return verdict if _qualified_apart(*_openings(old, new)) else RIVAL
     if _qualified_apart([old_title], [new_title]):
         return COMPATIBLE
     before, after = read(old.content[:MAX_CLAUSE]).keys, read(new.content[:MAX_CLAUSE]).keys

@@ -64,10 +64,16 @@ class Word:
     verb: str = ""  # the verb that governs it: a key, "be" or "change"
     preposition: str = ""
     follows: str = ""  # the key of the word just before it
+    is_noun: bool = False  # by its place, whatever else the word can be
 
     @property
     def frame(self) -> tuple[str, str]:
         return self.verb, self.preposition
+
+    @property
+    def is_verb(self) -> bool:
+        """As against "the export screen" and "the settings page"."""
+        return self.key in VERBS and not (self.kind or self.is_noun)
 
     @property
     def is_setting(self) -> bool:

@@ -8,7 +8,7 @@ from knowld.atoms import Atom
 from knowld.truth import words
 from knowld.truth.claims import MAX_CLAUSE, read, sentences, split
 from knowld.truth.contrast import CORRECTION, RELATED, RIVAL, Verdict
-from knowld.words import common_ends, terms
+from knowld.words import common_ends, identifiers, terms
 
 _MAX_VALUE = 3  # words
 _SHORT = 300  # characters
@@ -29,6 +29,7 @@ _ENDINGS = [
         r"|est (?:abandonnée?|remplacée?))\b",
     )
 ]
+_RENAMED = re.compile(r"(?:(?:we )?renamed (\S+)|(\S+) (?:was|has been) renamed) to [^\s,]+(?:,|$)", re.I)
 
 
 class Swap(NamedTuple):
@@ -114,7 +115,10 @@ def ends_it(old: Atom, new: Atom) -> bool:
     """The newer says that something which the older names is over, and is on the same matter."""
     if max(len(old.content), len(new.content)) > _SHORT:
         return False
-    for sentence in sentences(new.content):
+    before = sentences(old.content)
+    for sentence in (s for s in sentences(new.content) if s not in before):
+        if (renamed := _RENAMED.match(sentence)) and (names := identifiers(renamed[1] or renamed[2])):
+            return names <= identifiers(old.text) and "renamed" not in old.content.lower()
         ended = [set(terms(thing)) for ending in _ENDINGS for thing in ending.findall(sentence)]
         if ended and not read(sentence).tokens & words.TENTATIVE:
             said = set(terms(old.text))

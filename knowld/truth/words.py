@@ -55,8 +55,8 @@ OPPOSITES = tuple(
 # Verbs, by how many values they take at once.
 CHANGE_VERBS = _set("""
     moved switched migrated changed raised increased lowered reduced decreased bumped upgraded downgraded
-    renamed extended shortened replaced swapped relocated rescheduled 迁移到 切换到 改为 改用 変更 移行 변경
-    перешли
+    renamed extended shortened cut replaced swapped relocated rescheduled 迁移到 切换到 改为 改用 変更
+    移行 변경 перешли
 """)
 USE_VERBS = _set("""
     use prefer choose chose adopt pick standardize standardise использовать verwendet verwenden nutzt nutzen
@@ -173,6 +173,7 @@ SYNONYMS = {
         "email mail",
         "production prod",
         "development dev",
+        "local locally",
         "repository repo",
         "configuration config",
         "postgresql postgres",

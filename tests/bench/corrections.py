@@ -53,7 +53,9 @@ def show_pairs(machine, label, pairs, title, targets=("14", "19")):
         for kind in ("corrections", "compatible")
     )
     show(f"{label}: retired", f"{fixed.count('retired')} of {len(fixed)}", targets[0])
-    show(f"{label}: retired or marked", f"{len(fixed) - fixed.count('')} of {len(fixed)}", targets[1])
+    noticed = fixed.count("retired") + fixed.count("marked")
+    show(f"{label}: retired or marked", f"{noticed} of {len(fixed)}", targets[1])
+    show(f"{label}: retired, marked or related", f"{len(fixed) - fixed.count('')} of {len(fixed)}")
     show(f"{label}: wrongly retired", f"{kept.count('retired')} of {len(kept)}", "0")
     show(f"{label}: wrongly marked", f"{kept.count('marked')} of {len(kept)}")
 
@@ -61,10 +63,10 @@ def show_pairs(machine, label, pairs, title, targets=("14", "19")):
 def outcome(project, old, new):
     mcp = project.mcp()
     old_id = mcp.call("knowl_store", **old)["id"]
-    retired = mcp.call("knowl_store", **new)["retired"]
+    reply = mcp.call("knowl_store", **new)
     marked = "outdatedBy" in mcp.call("knowl_query", id=old_id)[0]
     project.machine.bridges.pop().close()
-    return "retired" if retired else "marked" if marked else ""
+    return "retired" if reply["retired"] else "marked" if marked else "related" if reply["related"] else ""
 
 
 def show_log(machine, name, writes):
