@@ -38,7 +38,7 @@ def content_at(root: str, commit: str, path: str) -> bytes | None:
 
 
 def files_matching(root: str, globs: list[str]) -> list[str]:
-    """Tracked or not, less what is ignored. None outside a repository."""
+    """Tracked or not, less what is ignored. Empty outside a repository."""
     patterns = (f":(glob){glob}" for glob in globs)
     listed = _git(root, "ls-files", "-z", "--cached", "--others", "--exclude-standard", "--", *patterns)
     return sorted({*os.fsdecode(listed or b"").split("\0")[:-1]})

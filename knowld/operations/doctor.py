@@ -84,4 +84,5 @@ def _hook_events(scope: Scope) -> Iterator[Check]:
         detail = f"{host.received:,} received{last}, {host.dropped:,} dropped"
         if host.dropped and not host.failing:
             detail += f" (the last at {host.last_dropped}: {host.remedy})"
-        yield Check(f"{host.host} events", detail, f"{host.remedy}, then start a session" * host.failing)
+        remedy = f"{host.remedy}, then start a session" if host.failing else ""
+        yield Check(f"{host.host} events", detail, remedy)

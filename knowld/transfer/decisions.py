@@ -60,9 +60,8 @@ def claim(document: Document, project: Project | None) -> Claim | None:
     texts = {name: _text(document, sections) for name, sections in parts.items()}
     preamble = _TABLE.sub(_as_labels, _text(document, document.sections[:2]))
     labels = [f"{name}: {value}" for name, value in document.fields.items()] + [preamble]
-    labels += [
-        name for section in document.sections for name in section.headings[-1:]
-    ]  # "## Status: Accepted"
+    # A heading can be a label too: "## Status: Accepted".
+    labels += [name for section in document.sections for name in section.headings[-1:]]
     labelled = [match[0].lstrip("-*+|> ") for match in _LABEL.finditer("\n".join(labels))]
     standing = _UNCHOSEN.sub("", "\n".join([*labelled, texts["status"]])[:4_000])
     has_status = bool(texts["status"]) or any("status" in line.lower() for line in labelled)

@@ -178,9 +178,9 @@ def read(sentence: str) -> Clause:
     if _GIVING_UP_CUE.search(text.lower()):
         for pattern, rest in _GIVING_UP:
             if found := pattern.search(text):
-                given_up |= {word.key for word in place(_TOKEN.findall(found["old"]))[0]}
+                given_up |= {word.key for word in place(split(found["old"]))[0]}
                 text = pattern.sub(rest, text, count=1)
-    tokens = _TOKEN.findall(_PERFECT.sub("", text))
+    tokens = split(_PERFECT.sub("", text))
     if len(tokens) > 1 and tokens[0].lower() in words.LEAD_INS and tokens[1] in ":,—":
         tokens = [*tokens[2:], "now"]
     # "Port: 80" gives a value, but "Gotcha: Postgres runs in Docker" only labels a sentence.

@@ -1,7 +1,5 @@
 """Weigh one clause against another, on subject, qualifier and value. Doubt is never a correction."""
 
-from itertools import pairwise
-
 from knowld.truth import words
 from knowld.truth.claims import Clause
 from knowld.truth.contrast import (
@@ -14,7 +12,7 @@ from knowld.truth.contrast import (
     Verdict,
     families,
 )
-from knowld.truth.lexicon import VERBS, Word, keys
+from knowld.truth.lexicon import VERBS, Word, is_scattered, keys
 from knowld.truth.values import weigh_values, weigh_wording
 
 _LISTING = ("and", "or", ",")
@@ -136,8 +134,7 @@ def _weigh_replacement(pair: Contrast, given_up: frozenset[str]) -> Verdict:
     one_of_several = not pair.old.tokens.isdisjoint(_LISTING) and (left or len(gone.values) > len(given_up))
     # What the newer adds beside the successor may be another job that the old value was given up for.
     added = [w for w in pair.new.words if w.key not in pair.old.keys | implied and not w.is_verb]
-    scattered = any(w.follows != before.key for before, w in pairwise(added))
-    if left and (scattered or value.verb in keys(words.MANY_VERBS)):
+    if left and (is_scattered(added) or value.verb in keys(words.MANY_VERBS)):
         return RIVAL
     is_used = value.kind == "name" and value.preposition in _MEANS  # loads images with Glide
     covered = is_used and bool(pair.topic) and bool(come.values) and value is pair.old.words[-1]

@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 from functools import cache, lru_cache
+from itertools import pairwise
 from typing import Literal, NamedTuple
 
 import Stemmer
@@ -79,6 +80,11 @@ class Word:
     def is_setting(self) -> bool:
         """It is what the subject is, or has been changed to."""
         return self.verb in ("be", "change") and self.zone == "predicate" and self.preposition in ("", "to")
+
+
+def is_scattered(phrase: list[Word]) -> bool:
+    """Other words stand between these."""
+    return any(word.follows != before.key for before, word in pairwise(phrase))
 
 
 @lru_cache(maxsize=8192)

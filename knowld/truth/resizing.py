@@ -61,10 +61,9 @@ def _parts(old_title: Clause, new_title: Clause, only_old: frozenset[str], only_
 
 def _titled_apart(old_title: Clause, new_title: Clause, said: frozenset[str]) -> bool:
     """As "Orders service" and "Catalog service", or any name that the texts leave out."""
-    olds, news = ([w for w in title.words if w.key not in said] for title in (old_title, new_title))
-    differing = old_title.keys ^ new_title.keys
-    named = any(w.key in differing and (w.kind or w.qualifies) for w in olds + news)
-    return named or all(any(w.key in differing for w in side) for side in (olds, news))
+    differing = (old_title.keys ^ new_title.keys) - said
+    olds, news = ([w for w in title.words if w.key in differing] for title in (old_title, new_title))
+    return bool(olds and news) or any(w.kind or w.qualifies for w in olds + news)
 
 
 def _went(was: Word, now: Word, up: bool) -> bool:

@@ -1,6 +1,7 @@
 """What two atoms show by their shape alone, in any language, where the grammar can't be sure."""
 
 import re
+from functools import lru_cache
 from itertools import takewhile
 from typing import NamedTuple
 
@@ -111,6 +112,11 @@ def _name_one_value(old: Atom, new: Atom, values: Swap, is_amount: bool) -> bool
     )
 
 
+@lru_cache(maxsize=128)  # a write's sentences are asked about once for each neighbour
+def _ended(sentence: str) -> tuple[frozenset[str], ...]:
+    return tuple(frozenset(terms(thing)) for ending in _ENDINGS for thing in ending.findall(sentence))
+
+
 def ends_it(old: Atom, new: Atom) -> bool:
     """The newer says that something which the older names is over, and is on the same matter."""
     if max(len(old.content), len(new.content)) > _SHORT:
@@ -119,8 +125,7 @@ def ends_it(old: Atom, new: Atom) -> bool:
     for sentence in (s for s in sentences(new.content) if s not in before):
         if (renamed := _RENAMED.match(sentence)) and (names := identifiers(renamed[1] or renamed[2])):
             return names <= identifiers(old.text) and "renamed" not in old.content.lower()
-        ended = [set(terms(thing)) for ending in _ENDINGS for thing in ending.findall(sentence)]
-        if ended and not read(sentence).tokens & words.TENTATIVE:
+        if (ended := _ended(sentence)) and not read(sentence).tokens & words.TENTATIVE:
             said = set(terms(old.text))
             shared = said.intersection(terms(new.text))
             named = any(thing and thing <= said and shared - thing for thing in ended)

@@ -1,12 +1,11 @@
 """Two clauses give one subject different values. Can it have both?"""
 
 import re
-from itertools import pairwise
 
 from knowld.truth import words
 from knowld.truth.claims import Clause
 from knowld.truth.contrast import COMPATIBLE, CORRECTION, RELATED, RIVAL, Contrast, Difference, Verdict
-from knowld.truth.lexicon import VERBS, Word, keys
+from knowld.truth.lexicon import VERBS, Word, is_scattered, keys
 
 _MANY, _USE = keys(words.MANY_VERBS), keys(words.USE_VERBS)
 _ASIDE = ("by", "in", "over")  # what follows is not what is used
@@ -49,7 +48,7 @@ def weigh_values(pair: Contrast) -> Verdict:
         if other_scale or not ((new.announces and not old.announces) or _is_chosen(old, a)):
             verdict = min(verdict, RIVAL)
     with_arguments = a.families and all(w.follows for w in gone[1:] + come[1:])
-    scattered = any(w.follows != before.key for side in (gone, come) for before, w in pairwise(side))
+    scattered = is_scattered(gone) or is_scattered(come)
     if with_arguments or not scattered or (new.announces and len(gone) <= len(come)):
         return verdict
     # Several things changed at once. If the last says where, each place has a value of its own.
